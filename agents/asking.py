@@ -12,9 +12,9 @@ from numpy.random import Generator
 from dwenv import engine
 from dwenv.agents.base import Agent
 from dwenv.errors import AgentUnavailableError, MoveError
-from dwenv.records import Message
-from dwenv.rules import Role
-from dwenv.views import View
+from dwenv.rules.records import Message
+from dwenv.rules.sets import Role
+from dwenv.rules.views import View
 
 _METHODS = {"encoder": "encode", "decoder": "decode", "interceptor": "intercept", "keyword_guesser": "guess_keywords"}
 _MAX_ERROR_LENGTH = 300

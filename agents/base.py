@@ -8,9 +8,9 @@ from msgspec import Struct
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from dwenv.moves import random_clues, random_code, random_move
-from dwenv.rules import CODE_LENGTH, CODES, SLOTS, Code
-from dwenv.views import DecoderView, EncoderView, GuessView, InterceptorView, KeywordView, View
+from dwenv.rules.moves import random_clues, random_code, random_move
+from dwenv.rules.sets import CODE_LENGTH, CODES, SLOTS, Code
+from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView, KeywordView, View
 from dwenv.words import Deck, Vocabulary, load_deck, load_vocabulary
 
 # Where each code's three scores lie in a flattened clues x slots table.

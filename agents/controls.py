@@ -7,9 +7,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from dwenv.agents.base import Agent
-from dwenv.moves import random_code
-from dwenv.rules import SLOTS, Code, Words
-from dwenv.views import DecoderView, EncoderView, GuessView, InterceptorView
+from dwenv.rules.moves import random_code
+from dwenv.rules.sets import SLOTS, Code, Words
+from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView
 
 
 class RandomAgent(Agent):

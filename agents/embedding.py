@@ -7,12 +7,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from dwenv.agents.base import Agent, Provenance
-from dwenv.agents.neighbours import Neighbours, neighbours, sum_of, unknown_share
 from dwenv.agents.vectors import VectorTable, load_vectors
+from dwenv.agents.vectors.neighbours import Neighbours, neighbours, sum_of, unknown_share
 from dwenv.agents.vectors.table import unit_rows
 from dwenv.errors import DwenvError
-from dwenv.rules import SLOTS, Words
-from dwenv.views import EncoderView, GuessView, KeywordView
+from dwenv.rules.sets import SLOTS, Words
+from dwenv.rules.views import EncoderView, GuessView, KeywordView
 from dwenv.words import Deck, Vocabulary
 
 NEAREST = 16

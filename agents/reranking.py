@@ -12,8 +12,8 @@ from dwenv.agents.base import Provenance
 from dwenv.agents.embedding import EmbeddingAgent
 from dwenv.agents.vectors import VectorTable
 from dwenv.errors import DwenvError
-from dwenv.rules import CODE_LENGTH, OPPONENT, Words
-from dwenv.views import DecoderView, EncoderView, GuessView, InterceptorView
+from dwenv.rules.sets import CODE_LENGTH, OPPONENT, Words
+from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView
 
 CANDIDATES = 8
 SECRECY = 0.5

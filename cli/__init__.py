@@ -11,7 +11,7 @@ import typer
 
 from dwenv.cli import contests, evaluate, play, replay, train, vectors
 from dwenv.errors import DwenvError
-from dwenv.render import printable
+from dwenv.files.text import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 app.command()(contests.tournament)

@@ -10,7 +10,7 @@ from dwenv.cli.output import note, progress_bar, show, show_json
 from dwenv.errors import AgentUnavailableError, DwenvError
 
 if TYPE_CHECKING:
-    from dwenv.evaluation.results import Results
+    from dwenv.evaluation.statistics.results import Results
 
 Deals = Annotated[int | None, Option(help="How many deals each pairing plays. The default is 100.")]
 Seed = Annotated[int | None, Option(help="Decides the deals and the agents' chances. The default is 0.")]
@@ -81,7 +81,7 @@ def report(
     json: options.Json = False,
 ) -> None:
     """Compute a run's results again from its records, and write its HTML report and payoff matrix."""
-    from dwenv.evaluation import reporting
+    from dwenv.evaluation.runs import reporting
 
     html, csv = html or folder / reporting.REPORT_FILE, csv or folder / reporting.PAYOFF_FILE
     _show(reporting.report(folder, html=html, csv=csv), json)
@@ -94,8 +94,8 @@ def _given(**values: Any) -> dict[str, Any]:
 
 def _run(kind: str, settings: dict[str, Any], json: bool) -> None:
     from dwenv import evaluation
-    from dwenv.evaluation import reporting
-    from dwenv.evaluation.folder import new_folder
+    from dwenv.evaluation.runs import reporting
+    from dwenv.evaluation.runs.folder import new_folder
 
     out = Path(settings.setdefault("out", new_folder(kind)))
     try:

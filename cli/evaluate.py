@@ -12,7 +12,7 @@ from dwenv.cli.output import note, percent, progress_bar, show, show_json, table
 from dwenv.render import plain
 
 if TYPE_CHECKING:
-    from dwenv.evaluation.accuracy import Accuracy
+    from dwenv.evaluation.accuracy.scoring import Accuracy
 
 
 def evaluate(

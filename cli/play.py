@@ -10,10 +10,11 @@ from typer import Option
 from dwenv.cli import options
 from dwenv.cli.output import note, show
 from dwenv.errors import MoveError
-from dwenv.moves import Move, check_move, parse_move
-from dwenv.render import printable, show_record, show_view, write_code
-from dwenv.rules import SLOTS
-from dwenv.views import DecoderView, EncoderView, InterceptorView, View
+from dwenv.files.text import printable
+from dwenv.render import show_record, show_view, write_code
+from dwenv.rules.moves import Move, check_move, parse_move
+from dwenv.rules.sets import SLOTS
+from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, View
 
 
 def play(

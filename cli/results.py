@@ -6,9 +6,9 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from dwenv.cli.output import percent, table
-from dwenv.evaluation.gaps import Cell, CrossPlay
-from dwenv.evaluation.results import Results
-from dwenv.evaluation.standings import Standing
+from dwenv.evaluation.statistics.crossplay import Cell, CrossPlay
+from dwenv.evaluation.statistics.results import Results
+from dwenv.evaluation.statistics.standings import Standing
 from dwenv.render import plain
 
 

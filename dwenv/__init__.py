@@ -6,16 +6,17 @@ from types import ModuleType
 import gymnasium
 import pettingzoo
 
-from dwenv.board import Turn
-from dwenv.deals import Deal
 from dwenv.envs.index import IndexEnv, ParallelIndexEnv
 from dwenv.envs.layout import split_observation
 from dwenv.envs.text import TextEnv
 from dwenv.envs.vector import VectorEnv
 from dwenv.errors import DwenvError, IllegalMoveError, MalformedMoveError, MoveError
-from dwenv.records import Entrant, Record
-from dwenv.rules import CODES, Outcome
-from dwenv.views import DecoderView, EncoderView, InterceptorView, KeywordView, View
+from dwenv.rules.board import Turn
+from dwenv.rules.deals import Deal
+from dwenv.rules.outcomes import Outcome
+from dwenv.rules.records import Entrant, Record
+from dwenv.rules.sets import CODES
+from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, KeywordView, View
 from dwenv.words import Deck, Vocabulary, load_deck, load_vocabulary
 
 __all__ = [

@@ -6,14 +6,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dwenv.board import Board, Turn
-from dwenv.clues import fold
-from dwenv.deals import Deal
 from dwenv.errors import DwenvError, MoveError
-from dwenv.moves import Move, check_move
-from dwenv.records import RECORD_VERSION, Fault, Record
-from dwenv.rules import DRAW, OPPONENT, TEAM_INDEX, TEAM_OF, TEAMS, Outcome, Role, RuleSet, Words, higher_wins, judge
-from dwenv.views import DecoderView, EncoderView, IdleView, InterceptorView, KeywordView, View
+from dwenv.rules.board import Board, Turn
+from dwenv.rules.deals import Deal
+from dwenv.rules.moves import Move, check_move
+from dwenv.rules.outcomes import DRAW, Outcome, higher_wins, judge
+from dwenv.rules.records import RECORD_VERSION, Fault, Record
+from dwenv.rules.sets import OPPONENT, TEAM_INDEX, TEAM_OF, TEAMS, Role, RuleSet, Words
+from dwenv.rules.views import DecoderView, EncoderView, IdleView, InterceptorView, KeywordView, View
+from dwenv.words.spelling import fold
 
 Waiting = tuple[tuple[str, Role], ...]
 

@@ -1,7 +1,6 @@
 """Games and views as terminal tables, in which Chinese lines up and users' text stays text."""
 
 import io
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from rich import box
@@ -9,13 +8,13 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from dwenv.board import Turn
-from dwenv.records import Record
-from dwenv.rules import OPPONENT, SLOTS, TEAMS, Code, Outcome, Team, Tokens, Words
-from dwenv.views import View
+from dwenv.files.text import printable
+from dwenv.rules.board import Turn
+from dwenv.rules.outcomes import Outcome, Tokens
+from dwenv.rules.records import Record
+from dwenv.rules.sets import OPPONENT, SLOTS, TEAMS, Code, Team, Words
+from dwenv.rules.views import View
 
-_UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
-_EMOJI_JOINER = "\u200d"
 _REASONS = {
     "interceptions": "on two interceptions",
     "miscommunications": "on the other team's two miscommunications",
@@ -24,14 +23,6 @@ _REASONS = {
     "points": "on points",
     "keywords": "on keyword guesses",
 }
-
-
-def printable(text: str) -> str:
-    """The text with control characters written out, so that a terminal shows them and does not obey them."""
-    return "".join(
-        ascii(char)[1:-1] if unicodedata.category(char) in _UNPRINTABLE and char != _EMOJI_JOINER else char
-        for char in text
-    )
 
 
 def plain(text: str, style: str = "") -> Text:

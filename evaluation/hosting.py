@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from dwenv import engine
 from dwenv.agents.asking import apply, ask
 from dwenv.agents.specs import Spec, make_agent, name_of
-from dwenv.deals import draw_deal
-from dwenv.envs.game import Options, Setup
+from dwenv.envs.options import CheckedOptions, Options
 from dwenv.errors import DwenvError
-from dwenv.files import PathLike
-from dwenv.records import Entrant, Match, Record
+from dwenv.files.text import PathLike
 from dwenv.replays.records import append_records
-from dwenv.rules import TEAM_OF, TEAMS
-from dwenv.seeds import seat_rng
-from dwenv.views import View
+from dwenv.rules.deals import draw_deal
+from dwenv.rules.records import Entrant, Match, Record
+from dwenv.rules.seeds import seat_rng
+from dwenv.rules.sets import TEAM_OF, TEAMS
+from dwenv.rules.views import View
 
 
 def host(
@@ -31,7 +31,7 @@ def host(
     **options: Unpack[Options],
 ) -> Record:
     """Play a game in which `person` gives the seat's moves. Its record is added to `out`, even if it is cut short."""
-    setup = Setup.of(**options)
+    setup = CheckedOptions.of(**options)
     rules = setup.rules
     if seat not in rules.seats:
         raise DwenvError(f"{rules.name} has no seat {seat!r}; choose from {', '.join(rules.seats)}")

@@ -11,13 +11,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dwenv.board import History, Turn
 from dwenv.errors import DwenvError
-from dwenv.files import PathLike, read_text
-from dwenv.records import RECORD_VERSION, Record
+from dwenv.files.text import PathLike, read_text
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.records import MAX_TURNS
-from dwenv.rules import CODE_INDEX, CODE_LENGTH, SLOTS, Words
+from dwenv.rules.board import History, Turn
+from dwenv.rules.records import RECORD_VERSION, Record
+from dwenv.rules.sets import CODE_INDEX, CODE_LENGTH, SLOTS, Words
 from dwenv.words import lang_of
 
 Task = Literal["insider", "outsider"]

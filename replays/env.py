@@ -7,12 +7,12 @@ from gymnasium import Space
 
 from dwenv.envs import prose
 from dwenv.envs.game import RENDER_MODES, check_render_mode, render
-from dwenv.envs.seated import OrderedAECEnv
+from dwenv.envs.turn_based import OrderedAECEnv
 from dwenv.errors import MoveError
-from dwenv.moves import check_move, parse_move
-from dwenv.records import Record
-from dwenv.replays.sides import Games, Playback
-from dwenv.views import View
+from dwenv.replays.playback import Games, Playback
+from dwenv.rules.moves import check_move, parse_move
+from dwenv.rules.records import Record
+from dwenv.rules.views import View
 from dwenv.words import load_vocabulary
 
 

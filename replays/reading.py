@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dwenv.errors import DwenvError
-from dwenv.files import PathLike
-from dwenv.records import Record
+from dwenv.files.text import PathLike
 from dwenv.replays import dogwhistle
-from dwenv.replays.human import read_human_games
+from dwenv.replays.human_games import read_human_games
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.records import GAMES_FILE, RECORD_SUFFIXES, read_records
+from dwenv.rules.records import Record
 
 
 def read_games(

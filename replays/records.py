@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 
 from dwenv.errors import DwenvError
-from dwenv.files import MEGABYTE, PathLike, replacing
-from dwenv.records import RECORD_VERSION, Record
+from dwenv.files.text import MEGABYTE, PathLike, replacing
 from dwenv.replays.invalid import InvalidRows
-from dwenv.rules import CODE_INDEX, CODE_LENGTH, RULE_SETS, SLOTS, TEAM_INDEX, TEAM_OF
+from dwenv.rules.records import RECORD_VERSION, Record
+from dwenv.rules.sets import CODE_INDEX, CODE_LENGTH, RULE_SETS, SLOTS, TEAM_INDEX, TEAM_OF
 from dwenv.words import LANGUAGES
 
 GAMES_FILE = "games.jsonl"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from dwenv.records import Record
+from dwenv.rules.records import Record
 
 
 @dataclass

@@ -8,8 +8,8 @@ from pathlib import Path
 import dwenv
 from dwenv import engine
 from dwenv.agents.asking import apply, ask
-from dwenv.rules import CODES, RULE_SETS
-from dwenv.seeds import hashed_rng
+from dwenv.rules.seeds import hashed_rng
+from dwenv.rules.sets import CODES, RULE_SETS
 
 RULES = list(RULE_SETS)
 ROOT = Path(__file__).parents[1]

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from dwenv.errors import require_extra
+from dwenv.training.finetuning.schedule import Schedule, Watcher
 from dwenv.training.policy.settings import PolicySettings
-from dwenv.training.schedule import Schedule, Watcher
 
 if TYPE_CHECKING:
-    from dwenv.training.choice import train_choice
-    from dwenv.training.dual import train_dual
-    from dwenv.training.generator import train_generator
+    from dwenv.training.finetuning.choice import train_choice
+    from dwenv.training.finetuning.dual import train_dual
+    from dwenv.training.finetuning.transfer import train_transfer
+    from dwenv.training.generator.training import train_generator
     from dwenv.training.policy.loop import train_policy
-    from dwenv.training.transfer import train_transfer
 
 __all__ = [
     "PolicySettings",
@@ -26,11 +26,11 @@ __all__ = [
 ]
 
 _MODULES = {
-    "train_choice": "choice",
-    "train_dual": "dual",
-    "train_generator": "generator",
+    "train_choice": "finetuning.choice",
+    "train_dual": "finetuning.dual",
+    "train_generator": "generator.training",
     "train_policy": "policy.loop",
-    "train_transfer": "transfer",
+    "train_transfer": "finetuning.transfer",
 }
 
 

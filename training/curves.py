@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from dwenv.files import PathLike, replacing
+from dwenv.files.text import PathLike, replacing
 
 Line = Sequence[tuple[float, float]]
 

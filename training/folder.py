@@ -10,8 +10,9 @@ from typing import Any
 import msgspec
 
 from dwenv.errors import DwenvError
-from dwenv.files import PathLike, read_json, short_checksum, write_json
-from dwenv.locking import LOCK_FILE, lock_folder
+from dwenv.files.folders import LOCK_FILE, lock_folder
+from dwenv.files.formats import read_json, short_checksum, write_json
+from dwenv.files.text import PathLike
 
 RUN_FILE = "training.json"
 _VERSION = 1

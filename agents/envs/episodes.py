@@ -9,16 +9,17 @@ from dwenv import engine
 from dwenv.agents.asking import Failure, apply, ask
 from dwenv.agents.base import Agent
 from dwenv.agents.specs import Spec, make_agent, name_of
-from dwenv.board import Turn
-from dwenv.envs.game import Game, Setup
+from dwenv.envs.game import Game
 from dwenv.envs.layout import MAX_ROUNDS
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, MoveError
-from dwenv.moves import check_code
-from dwenv.records import Record
-from dwenv.replays.sides import Playback
-from dwenv.rules import CODE_LENGTH, TEAM_INDEX, TEAM_OF, TEAMS, Role, Team
-from dwenv.seeds import hashed_rng, seat_rng
-from dwenv.views import View
+from dwenv.replays.playback import Playback
+from dwenv.rules.board import Turn
+from dwenv.rules.moves import check_code
+from dwenv.rules.records import Record
+from dwenv.rules.seeds import hashed_rng, seat_rng
+from dwenv.rules.sets import CODE_LENGTH, TEAM_INDEX, TEAM_OF, TEAMS, Role, Team
+from dwenv.rules.views import View
 
 Population = Spec | Sequence[Spec]
 _MAX_REDEALS = 100
@@ -27,7 +28,7 @@ _MAX_REDEALS = 100
 class LiveEpisodes:
     """The learner holds one role for one team. Every other move is an agent's."""
 
-    def __init__(self, role: Role, setup: Setup, populations: Mapping[Role, Population]) -> None:
+    def __init__(self, role: Role, setup: CheckedOptions, populations: Mapping[Role, Population]) -> None:
         self._role = role
         self._team: Team = "blue" if role == "interceptor" else "red"
         self._game = Game(setup)
@@ -90,7 +91,7 @@ class LiveEpisodes:
 class RecordedEpisodes:
     """The learner guesses at recorded clues, and the game goes on as it was recorded."""
 
-    def __init__(self, playback: Playback, setup: Setup) -> None:
+    def __init__(self, playback: Playback, setup: CheckedOptions) -> None:
         self._playback = playback
         self._setup = setup
 
@@ -126,7 +127,7 @@ class RecordedEpisodes:
         return right / CODE_LENGTH if reward == "clues" else float(right == CODE_LENGTH)
 
 
-def _load(role: Role, population: Population, setup: Setup) -> list[Agent]:
+def _load(role: Role, population: Population, setup: CheckedOptions) -> list[Agent]:
     specs = [population] if isinstance(population, str | Agent) else list(population)
     if not specs:
         raise DwenvError(f"the population of {role}s is empty")

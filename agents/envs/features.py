@@ -8,14 +8,14 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dwenv.agents.neighbours import neighbours
 from dwenv.agents.vectors import VectorTable, load_vectors
+from dwenv.agents.vectors.neighbours import neighbours
 from dwenv.agents.vectors.table import unit_rows
-from dwenv.envs.game import Setup
 from dwenv.envs.layout import MAX_ROUNDS, ROLES, split_parts
-from dwenv.files import PathLike
-from dwenv.rules import CODE_LENGTH, SLOTS
-from dwenv.views import EncoderView, GuessView, View
+from dwenv.envs.options import CheckedOptions
+from dwenv.files.text import PathLike
+from dwenv.rules.sets import CODE_LENGTH, SLOTS
+from dwenv.rules.views import EncoderView, GuessView, View
 
 # Rows in the block of vectors that ends an observation.
 _TARGET, _DRAFT, _CLUES, _KEYWORDS, _HISTORY, _ROWS = 0, 1, 4, 7, 11, 19
@@ -24,7 +24,7 @@ _TARGET, _DRAFT, _CLUES, _KEYWORDS, _HISTORY, _ROWS = 0, 1, 4, 7, 11, 19
 class WordFeatures:
     """`parts` gives each part's shape, and `word_vectors` has a row for each word of the vocabulary."""
 
-    def __init__(self, setup: Setup, vectors: PathLike | VectorTable) -> None:
+    def __init__(self, setup: CheckedOptions, vectors: PathLike | VectorTable) -> None:
         self._table = vectors if isinstance(vectors, VectorTable) else load_vectors(vectors, setup.lang)
         self._vocabulary = neighbours(self._table, setup.vocabulary)
         dim = self._table.dim

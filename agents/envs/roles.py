@@ -8,14 +8,15 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from dwenv.agents.envs.episodes import LiveEpisodes, Population, RecordedEpisodes
-from dwenv.envs.game import RENDER_MODES, Options, Setup, check_render_mode, render
+from dwenv.envs.game import RENDER_MODES, check_render_mode, render
 from dwenv.envs.index_game import as_index
 from dwenv.envs.layout import Layout
+from dwenv.envs.options import CheckedOptions, Options
 from dwenv.errors import DwenvError, MalformedMoveError
-from dwenv.records import Record
-from dwenv.replays.sides import Games, Playback
-from dwenv.rules import CODE_LENGTH, CODES, Role
-from dwenv.views import EncoderView, View
+from dwenv.replays.playback import Games, Playback
+from dwenv.rules.records import Record
+from dwenv.rules.sets import CODE_LENGTH, CODES, Role
+from dwenv.rules.views import EncoderView, View
 
 Observation = dict[str, NDArray[Any]]
 
@@ -50,14 +51,14 @@ class RoleEnv(gymnasium.Env[Observation, Any]):
     ) -> None:
         self._episodes: LiveEpisodes | RecordedEpisodes
         if games is None:
-            self.setup = Setup.of(**options)
+            self.setup = CheckedOptions.of(**options)
             populations: dict[Role, Population] = {"encoder": encoder, "decoder": decoder, "interceptor": interceptor}
             self._episodes = LiveEpisodes(self.role, self.setup, populations)
         elif self.role == "encoder":
             raise DwenvError("recorded games cannot answer new clues, so only the guessing environments take `games`")
         else:
             playback = Playback(games, self.role)
-            self.setup = Setup.of(**options | {"lang": options.get("lang") or playback.lang})
+            self.setup = CheckedOptions.of(**options | {"lang": options.get("lang") or playback.lang})
             self._episodes = RecordedEpisodes(playback, self.setup)
         self.layout = Layout(self.setup)
         self.render_mode = check_render_mode(render_mode)

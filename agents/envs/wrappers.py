@@ -13,7 +13,7 @@ from dwenv.agents.envs.roles import EncoderEnv, RoleEnv
 from dwenv.agents.vectors import VectorTable
 from dwenv.envs.index import IndexEnv, ParallelIndexEnv
 from dwenv.errors import DwenvError
-from dwenv.files import PathLike
+from dwenv.files.text import PathLike
 
 Vectors = PathLike | VectorTable
 

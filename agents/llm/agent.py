@@ -17,9 +17,9 @@ from dwenv.agents.llm.cache import ReplyCache
 from dwenv.agents.llm.server import DEFAULT_KEY_VARIABLE, Reply, Server
 from dwenv.agents.llm.templates import Prompts
 from dwenv.errors import AgentUnavailableError, DwenvError, MoveError
-from dwenv.moves import Move
-from dwenv.records import Message
-from dwenv.views import View
+from dwenv.rules.moves import Move
+from dwenv.rules.records import Message
+from dwenv.rules.views import View
 from dwenv.words import Deck, Vocabulary
 
 # The largest that every server takes.

@@ -7,8 +7,8 @@ from typing import Any
 
 from dwenv.agents.llm.server import Reply
 from dwenv.errors import MalformedMoveError
-from dwenv.moves import Move, check_move, parse_move
-from dwenv.views import GuessView, View
+from dwenv.rules.moves import Move, check_move, parse_move
+from dwenv.rules.views import GuessView, View
 
 _THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _THOUGHT_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)

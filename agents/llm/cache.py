@@ -10,7 +10,8 @@ from filelock import FileLock
 
 from dwenv.agents.llm.server import Reply
 from dwenv.errors import AgentUnavailableError
-from dwenv.files import cache_folder, replacing
+from dwenv.files.folders import cache_folder
+from dwenv.files.text import replacing
 
 # Part of the path, so that no dwenv ever reads another format.
 _CACHE_VERSION = 1

@@ -11,11 +11,12 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from msgspec.structs import asdict
 
 from dwenv.errors import DwenvError, MoveError
-from dwenv.files import read_text, short_checksum
-from dwenv.views import DecoderView, EncoderView, InterceptorView, KeywordView, View
+from dwenv.files.formats import short_checksum
+from dwenv.files.text import read_text
+from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, KeywordView, View
 from dwenv.words import LANGUAGES
 
-_BUNDLED = Path(__file__).parent / "prompts"
+_BUNDLED = Path(__file__).resolve().parent / "prompts"
 _NAMES = ("system", "encoder", "decoder", "interceptor", "keyword_guesser", "retry")
 _MAX_MEGABYTES = 1
 # Line breaks that JSON lets through, and the brackets of chat control tokens such as <|im_end|> and [INST].

@@ -17,8 +17,8 @@ from dwenv.agents.neural.hub import load_pretrained, token_limit
 from dwenv.agents.reranking import CANDIDATES, SECRECY, RerankingAgent
 from dwenv.errors import DwenvError
 from dwenv.replays.dogwhistle import TASKS, Task
-from dwenv.rules import SLOTS
-from dwenv.views import GuessView
+from dwenv.rules.sets import SLOTS
+from dwenv.rules.views import GuessView
 
 _VERSION = 1
 _TOKENS_AT_ONCE = 4096

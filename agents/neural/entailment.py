@@ -13,8 +13,8 @@ from dwenv.agents.neural.choice import weights_checksum
 from dwenv.agents.neural.hub import load_pretrained, token_limit
 from dwenv.agents.reranking import SECRECY, RerankingAgent
 from dwenv.errors import DwenvError
-from dwenv.rules import SLOTS
-from dwenv.views import GuessView
+from dwenv.rules.sets import SLOTS
+from dwenv.rules.views import GuessView
 
 _HYPOTHESES = {"en": "This is about {}.", "zh": "这与{}有关。"}
 _SEPARATORS = {"en": ", ", "zh": "、"}

@@ -15,11 +15,11 @@ from dwenv.agents.finetuned import MODEL_FOLDER
 from dwenv.agents.neural.choice import weights_checksum
 from dwenv.agents.neural.generator_model import ClueModel
 from dwenv.agents.reranking import CANDIDATES, SECRECY, RerankingAgent
-from dwenv.clues import fold
 from dwenv.errors import DwenvError
-from dwenv.rules import Words
-from dwenv.views import EncoderView, GuessView
+from dwenv.rules.sets import Words
+from dwenv.rules.views import EncoderView, GuessView
 from dwenv.words import Deck, Vocabulary
+from dwenv.words.spelling import fold
 
 _SAMPLINGS = 4
 # Turns cosines into logits.

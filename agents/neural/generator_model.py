@@ -10,10 +10,10 @@ from numpy.random import Generator
 from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from dwenv.agents.neural.hub import load_pretrained, token_limit
-from dwenv.clues import HAN
 from dwenv.errors import DwenvError
-from dwenv.files import check_format
-from dwenv.views import EncoderView
+from dwenv.files.formats import check_format
+from dwenv.rules.views import EncoderView
+from dwenv.words.spelling import HAN
 
 _VERSION = 1
 # Part of the format: a trained model knows only these. What may be cut comes last.

@@ -4,7 +4,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from dwenv.rules import CODES
+from dwenv.rules.sets import CODES
 
 
 class WordHead(nn.Module):

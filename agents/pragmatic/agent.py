@@ -9,10 +9,10 @@ from dwenv.agents.pragmatic.beliefs import SHARPNESS, Beliefs, beliefs_for, cent
 from dwenv.agents.pragmatic.speaker import Weighing, weigh
 from dwenv.agents.vectors import VectorTable
 from dwenv.agents.vectors.table import Floats, unit_rows
-from dwenv.clues import clue_fault
 from dwenv.errors import DwenvError
-from dwenv.rules import CODE_LENGTH, Words
-from dwenv.views import DecoderView, EncoderView, GuessView, KeywordView, View
+from dwenv.rules.clues import clue_fault
+from dwenv.rules.sets import CODE_LENGTH, Words
+from dwenv.rules.views import DecoderView, EncoderView, GuessView, KeywordView, View
 
 # Beside its keyword, what each of a slot's past clues counts for when decoding.
 OWN_HISTORY = 0.1

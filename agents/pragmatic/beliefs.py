@@ -4,10 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from dwenv.agents.neighbours import neighbours, sum_of
 from dwenv.agents.vectors import VectorTable
+from dwenv.agents.vectors.neighbours import neighbours, sum_of
 from dwenv.agents.vectors.table import Floats, unit_rows
-from dwenv.board import History
+from dwenv.rules.board import History
 from dwenv.words import WordList
 
 # A speaker is taken to say a word with a chance that grows as exp(SHARPNESS x its cosine with the keyword).

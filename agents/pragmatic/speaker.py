@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dwenv.agents.neighbours import Neighbours
 from dwenv.agents.pragmatic.beliefs import centroids
 from dwenv.agents.pragmatic.stakes import stakes
-from dwenv.rules import CODE_INDEX, CODE_LENGTH, CODES
-from dwenv.views import EncoderView
+from dwenv.agents.vectors.neighbours import Neighbours
+from dwenv.rules.sets import CODE_INDEX, CODE_LENGTH, CODES
+from dwenv.rules.views import EncoderView
 
 # How many of a keyword's nearest legal words are weighed alone, and how many of those are tried in every triple.
 CANDIDATES = 128

@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from dwenv.rules import RuleSet, Tokens, judge
+from dwenv.rules.outcomes import Tokens, judge
+from dwenv.rules.sets import RuleSet
 
 # How the turns that the encoder is not now choosing are expected to go.
 _MISSED = 0.2

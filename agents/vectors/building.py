@@ -12,7 +12,7 @@ from dwenv.agents.vectors.recipes import DIM, RECIPES
 from dwenv.agents.vectors.reduction import reduce_states
 from dwenv.agents.vectors.table import Floats, VectorTable
 from dwenv.errors import DwenvError, require_extra
-from dwenv.files import PathLike
+from dwenv.files.text import PathLike
 from dwenv.words import check_lang, load_deck, load_vocabulary
 
 if TYPE_CHECKING:

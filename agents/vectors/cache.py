@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from dwenv.agents.vectors.fallback import RowFinder
 from dwenv.agents.vectors.table import VectorTable
 from dwenv.agents.vectors.word2vec import read_blocks
-from dwenv.files import cache_folder
+from dwenv.files.folders import cache_folder
 
 _CACHE_VERSION = 1
 _Scalar = TypeVar("_Scalar", bound=np.generic)

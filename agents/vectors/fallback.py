@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache
 
-from dwenv.clues import HAN, fold
+from dwenv.words.spelling import HAN, fold
 
 RowFinder = Callable[[str], int | None]
 

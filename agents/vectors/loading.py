@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dwenv.agents.vectors.table import VectorTable, read_table
 from dwenv.errors import DwenvError
-from dwenv.files import PathLike
+from dwenv.files.text import PathLike
 from dwenv.words import check_lang
 
 BUNDLED_NAMES = ("default", "stranger")

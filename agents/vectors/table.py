@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dwenv.agents.vectors.fallback import RowFinder, rows_for
 from dwenv.errors import DwenvError
-from dwenv.files import PathLike, replacing
+from dwenv.files.text import PathLike, replacing
 
 Floats = NDArray[np.float32]
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from dwenv.cli import options
 from dwenv.cli.output import percent, show, show_json, table
 from dwenv.cli.train import shared
-from dwenv.training.schedule import MAX_TOKENS, PAPER
+from dwenv.training.finetuning.schedule import MAX_TOKENS, PAPER
 
 
 def choice(

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from dwenv.cli import options
 from dwenv.cli.output import show, show_json
 from dwenv.cli.train import shared
-from dwenv.training.schedule import DUAL
+from dwenv.training.finetuning.schedule import DUAL
 
 
 def dual(

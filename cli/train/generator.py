@@ -8,7 +8,7 @@ from typer import Argument, Option
 from dwenv.cli import options
 from dwenv.cli.output import percent, show, show_json, table
 from dwenv.cli.train import shared
-from dwenv.training.generator_examples import DEFAULT_MODEL, GENERATOR
+from dwenv.training.generator.examples import DEFAULT_MODEL, GENERATOR
 
 
 def generator(

@@ -10,11 +10,11 @@ from rich.table import Table
 from typer import Exit, Option
 
 from dwenv.cli.output import percent, progress_bar, table
-from dwenv.render import printable
-from dwenv.training.schedule import Schedule, Watcher
+from dwenv.files.text import printable
+from dwenv.training.finetuning.schedule import Schedule, Watcher
 
 if TYPE_CHECKING:
-    from dwenv.training.history import History
+    from dwenv.training.finetuning.history import History
 
 _SCHEDULE = "Schedule"
 
@@ -49,7 +49,7 @@ def watching() -> Iterator[Watcher]:
     with progress_bar("done") as progress:
         # Through sys.stderr, which the bar takes over in order to keep lines above itself.
         yield Watcher(progress, lambda line: print(printable(line), file=sys.stderr))
-    from dwenv.training.fitting import processes
+    from dwenv.training.finetuning.fitting import processes
 
     if not processes().is_main_process:
         raise Exit

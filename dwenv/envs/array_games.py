@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dwenv.deals import Deal, check_deal
 from dwenv.envs.array_rules import CODE_SLOTS, MATCHES, UNDECIDED, Array, Verdicts, bans_for, draw_distinct
-from dwenv.envs.game import Setup
 from dwenv.envs.layout import NONE, Layout
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
-from dwenv.rules import CODE_INDEX, CODE_LENGTH, CODES, SLOTS
+from dwenv.rules.deals import Deal, check_deal
+from dwenv.rules.sets import CODE_INDEX, CODE_LENGTH, CODES, SLOTS
 
 CLUES, GUESSES, KEYWORDS, OVER = range(4)
 
@@ -24,7 +24,7 @@ class Revealed(NamedTuple):
 
 
 class ArrayGames:
-    def __init__(self, n: int, setup: Setup, layout: Layout) -> None:
+    def __init__(self, n: int, setup: CheckedOptions, layout: Layout) -> None:
         self.setup, self.rules, self.empty = setup, setup.rules, layout.empty
         self.teams, rounds = len(setup.rules.encoding_teams), setup.rules.rounds
         self.bans = bans_for(setup.deck, setup.vocabulary, setup.rules)

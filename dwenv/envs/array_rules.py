@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dwenv.rules import CODE_LENGTH, CODES, TOKENS_TO_END, RuleSet, Tokens, judge
+from dwenv.rules.outcomes import Tokens, judge
+from dwenv.rules.sets import CODE_LENGTH, CODES, TOKENS_TO_END, RuleSet
 from dwenv.words import Deck, Vocabulary
 
 Array = NDArray[Any]

@@ -3,12 +3,12 @@
 import numpy as np
 
 from dwenv import engine
-from dwenv.deals import Deal
 from dwenv.envs.array_games import CLUES, GUESSES, KEYWORDS, ArrayGames
 from dwenv.envs.array_rules import CODE_SLOTS, Array
 from dwenv.envs.layout import NONE, ROLES, Layout, split_observation
-from dwenv.records import Record
-from dwenv.rules import CODES, TEAM_INDEX, TEAM_OF, Role
+from dwenv.rules.deals import Deal
+from dwenv.rules.records import Record
+from dwenv.rules.sets import CODES, TEAM_INDEX, TEAM_OF, Role
 
 
 def guessers(games: ArrayGames) -> tuple[Array, Array]:

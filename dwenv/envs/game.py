@@ -1,65 +1,25 @@
-"""The options that every environment takes, and the game in progress that most of them hold."""
+"""The game in progress that an environment holds."""
 
 import secrets
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import rich
-from msgspec import Struct
 
 from dwenv import engine
-from dwenv.deals import check_deal, draw_deal
+from dwenv.envs.options import CheckedOptions
+from dwenv.envs.rewards import team_rewards
 from dwenv.errors import DwenvError
-from dwenv.records import Record
 from dwenv.render import show_record, to_text
-from dwenv.rewards import Reward, check_reward, team_rewards
-from dwenv.rules import RuleSet, rule_set
-from dwenv.words import Deck, DeckSource, Vocabulary, VocabularySource, check_lang, lang_of, load_deck, load_vocabulary
+from dwenv.rules.deals import check_deal, draw_deal
+from dwenv.rules.records import Record
 
 RENDER_MODES = ["ansi", "human"]
-
-
-class Options(TypedDict, total=False):
-    rules: str | RuleSet
-    lang: str | None
-    deck: DeckSource
-    vocabulary: VocabularySource
-    strict: bool
-    reward: Reward
-    play_out: bool
-
-
-class Setup(Struct, frozen=True):
-    """Options that have been checked, with their word lists loaded."""
-
-    rules: RuleSet
-    lang: str
-    deck: Deck
-    vocabulary: Vocabulary
-    strict: bool
-    reward: Reward
-    play_out: bool
-
-    @classmethod
-    def of(cls, **options: Unpack[Options]) -> "Setup":
-        if unknown := options.keys() - Options.__annotations__.keys():
-            raise DwenvError(f"unknown option {min(unknown)!r}; choose from {', '.join(Options.__annotations__)}")
-        deck = load_deck(options.get("deck"), options.get("lang") or "zh")
-        lang = check_lang(options.get("lang") or ("zh" if options.get("deck") is None else lang_of(deck)))
-        return cls(
-            rule_set(options.get("rules", "dogwhistle")),
-            lang,
-            deck,
-            load_vocabulary(options.get("vocabulary"), lang),
-            options.get("strict", False),
-            check_reward(options.get("reward", "outcome")),
-            options.get("play_out", False),
-        )
 
 
 class Game:
     """One game after another. After `reset(seed)` the deals are those of a tournament with that seed, in order."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: CheckedOptions) -> None:
         self.setup = setup
         self.seed = secrets.randbits(128)
         self.number = -1

@@ -7,19 +7,20 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from dwenv.envs.game import RENDER_MODES, Options, Setup
+from dwenv.envs.game import RENDER_MODES
 from dwenv.envs.index_game import IndexGame
-from dwenv.envs.seated import SIDE, Seated, TurnBasedEnv
+from dwenv.envs.options import CheckedOptions, Options
+from dwenv.envs.turn_based import SIDE, SeatedEnv, TurnBasedEnv
 from dwenv.errors import DwenvError
 
 Observation = dict[str, NDArray[Any]]
 
 
-class _IndexSeats(Seated):
+class _IndexSeats(SeatedEnv):
     _game: IndexGame
 
     def __init__(self, *, render_mode: str | None = None, **options: Unpack[Options]) -> None:
-        super().__init__(IndexGame(Setup.of(**options)), render_mode)
+        super().__init__(IndexGame(CheckedOptions.of(**options)), render_mode)
         self.metadata = {"name": "decrypto_v0", "render_modes": RENDER_MODES, "is_parallelizable": False}
         self.layout = self._game.layout
         actions = self._game.pass_action + 1

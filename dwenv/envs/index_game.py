@@ -8,11 +8,12 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from dwenv import engine
-from dwenv.envs.game import Game, Setup
+from dwenv.envs.game import Game
 from dwenv.envs.layout import NONE, Layout
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import MalformedMoveError
-from dwenv.rules import CODE_LENGTH, CODES, SLOTS
-from dwenv.views import EncoderView, View
+from dwenv.rules.sets import CODE_LENGTH, CODES, SLOTS
+from dwenv.rules.views import EncoderView, View
 
 FIRST_WORD = len(CODES)
 _WORDS_IN_MOVE = {"encoder": CODE_LENGTH, "keyword_guesser": SLOTS}
@@ -29,7 +30,7 @@ def as_index(action: Any) -> int:
 class IndexGame(Game):
     """Words are picked one at a time into a seat's draft, and judged together, so that timing gives nothing away."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: CheckedOptions) -> None:
         super().__init__(setup)
         self.layout = Layout(setup)
         self.pass_action = FIRST_WORD + len(setup.vocabulary)

@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dwenv.board import Turn
-from dwenv.envs.game import Setup
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
-from dwenv.rules import CODE_INDEX, CODE_LENGTH, CODES, RULE_SETS, SLOTS, Team, Words
-from dwenv.views import EncoderView, GuessView, View
+from dwenv.rules.board import Turn
+from dwenv.rules.sets import CODE_INDEX, CODE_LENGTH, CODES, RULE_SETS, SLOTS, Team, Words
+from dwenv.rules.views import EncoderView, GuessView, View
 
 ROLES = (None, "encoder", "decoder", "interceptor", "keyword_guesser")
 _ROLE_NUMBER = {role: number for number, role in enumerate(ROLES)}
@@ -60,7 +60,7 @@ class Layout:
     `words[id]` is the vocabulary, then the deck's other words. The two ids after those are `empty` and `unknown`.
     """
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: CheckedOptions) -> None:
         self.vocabulary = setup.vocabulary
         self.words: Words = (*setup.vocabulary, *(word for word in setup.deck if word not in setup.vocabulary))
         self.empty, self.unknown = len(self.words), len(self.words) + 1

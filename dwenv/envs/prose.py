@@ -7,11 +7,11 @@ from typing import Any
 from gymnasium import spaces
 from msgspec import json
 
-from dwenv.board import Turn
-from dwenv.moves import random_move
 from dwenv.render import write_code
-from dwenv.rules import CODES
-from dwenv.views import DecoderView, EncoderView, InterceptorView, KeywordView, View
+from dwenv.rules.board import Turn
+from dwenv.rules.moves import random_move
+from dwenv.rules.sets import CODES
+from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, KeywordView, View
 from dwenv.words import Vocabulary
 
 _MAX_LENGTH = 2**20

@@ -4,9 +4,10 @@ from functools import partial
 from typing import Any, Unpack
 
 from dwenv.envs import prose
-from dwenv.envs.game import RENDER_MODES, Game, Options, Setup
-from dwenv.envs.seated import TurnBasedEnv
-from dwenv.moves import parse_move
+from dwenv.envs.game import RENDER_MODES, Game
+from dwenv.envs.options import CheckedOptions, Options
+from dwenv.envs.turn_based import TurnBasedEnv
+from dwenv.rules.moves import parse_move
 
 
 class TextEnv(TurnBasedEnv):
@@ -25,7 +26,7 @@ class TextEnv(TurnBasedEnv):
     metadata = {"name": "decrypto_text_v0", "render_modes": RENDER_MODES, "is_parallelizable": False}  # noqa: RUF012
 
     def __init__(self, *, render_mode: str | None = None, **options: Unpack[Options]) -> None:
-        super().__init__(Game(Setup.of(**options)), render_mode)
+        super().__init__(Game(CheckedOptions.of(**options)), render_mode)
         self.observation_spaces = {seat: prose.observation_space() for seat in self.possible_agents}
         self.action_spaces = {
             seat: prose.MoveText(partial(self.view, seat), self.setup.vocabulary) for seat in self.possible_agents

@@ -8,13 +8,13 @@ import numpy as np
 from dwenv.envs import array_views
 from dwenv.envs.array_games import CLUES, GUESSES, KEYWORDS, OVER, ArrayGames
 from dwenv.envs.array_rules import Array, slots_of
-from dwenv.envs.game import Options, Setup
 from dwenv.envs.layout import NONE, Layout
+from dwenv.envs.options import CheckedOptions, Options
+from dwenv.envs.rewards import clue_pay, pays_outcome, token_pay
 from dwenv.errors import DwenvError, IllegalMoveError, MalformedMoveError
-from dwenv.records import Record
-from dwenv.rewards import clue_pay, pays_outcome, token_pay
-from dwenv.rules import CODE_LENGTH, CODES, SLOTS
-from dwenv.seeds import hashed_rng
+from dwenv.rules.records import Record
+from dwenv.rules.seeds import hashed_rng
+from dwenv.rules.sets import CODE_LENGTH, CODES, SLOTS
 
 MAX_GAMES = 2**22
 _MAX_BANNED_BITS = 2**33
@@ -42,7 +42,7 @@ class VectorEnv:
     def __init__(self, n: int, **options: Unpack[Options]) -> None:
         if not 1 <= n <= MAX_GAMES:
             raise DwenvError(f"a vector environment holds from 1 to {MAX_GAMES:,} games, not {n}")
-        self.setup = Setup.of(**options)
+        self.setup = CheckedOptions.of(**options)
         if callable(self.setup.reward):
             raise DwenvError("a reward function would be called game by game; compute yours from step()'s info arrays")
         if len(self.setup.deck) * len(self.setup.vocabulary) > _MAX_BANNED_BITS:

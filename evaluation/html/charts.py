@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dwenv.evaluation.gaps import Cell
-from dwenv.evaluation.intervals import Interval
-from dwenv.evaluation.results import Curve, Results
-from dwenv.evaluation.standings import Standing
-from dwenv.records import Entrant
+from dwenv.evaluation.statistics.crossplay import Cell
+from dwenv.evaluation.statistics.intervals import Interval
+from dwenv.evaluation.statistics.results import Curve, Results
+from dwenv.evaluation.statistics.standings import Standing
+from dwenv.rules.records import Entrant
 
 
 class Square(NamedTuple):

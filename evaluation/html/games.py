@@ -4,10 +4,12 @@ from typing import Any
 
 import msgspec
 
-from dwenv.board import Turn
-from dwenv.records import Fault, Record, Transcript
-from dwenv.render import printable, write_outcome
-from dwenv.rules import OPPONENT, TEAM_OF, TEAMS, RuleSet, Team, Words, judge, rule_set
+from dwenv.files.text import printable
+from dwenv.render import write_outcome
+from dwenv.rules.board import Turn
+from dwenv.rules.outcomes import judge
+from dwenv.rules.records import Fault, Record, Transcript
+from dwenv.rules.sets import OPPONENT, TEAM_OF, TEAMS, RuleSet, Team, Words, rule_set
 
 
 def embed(record: Record) -> str:

@@ -12,13 +12,12 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from dwenv.errors import DwenvError
-from dwenv.evaluation.gaps import CHANCE
 from dwenv.evaluation.html import charts
 from dwenv.evaluation.html.sampling import sample_games
-from dwenv.evaluation.results import Results
-from dwenv.files import PathLike, replacing
-from dwenv.records import Record
-from dwenv.render import printable
+from dwenv.evaluation.statistics.crossplay import CHANCE
+from dwenv.evaluation.statistics.results import Results
+from dwenv.files.text import PathLike, printable, replacing
+from dwenv.rules.records import Record
 
 # How page.html begins. Pages already written are known by it, so it must never change.
 _SIGNATURE = b'<!doctype html><meta name="generator" content="dwenv">'

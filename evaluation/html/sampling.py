@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 
 from dwenv.evaluation.html.games import embed
-from dwenv.files import MEGABYTE
-from dwenv.records import Record
+from dwenv.files.text import MEGABYTE
+from dwenv.rules.records import Record
 
 MAX_GAMES = 200
 MAX_BYTES = 2 * MEGABYTE

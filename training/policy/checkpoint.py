@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 from dwenv.errors import DwenvError
-from dwenv.files import check_format, replacing
+from dwenv.files.formats import check_format
+from dwenv.files.text import replacing
 from dwenv.training.policy.journal import Curves
 
 STATE_FILE = "state.pt"

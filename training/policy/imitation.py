@@ -9,7 +9,7 @@ from dwenv.agents.neural.policy.networks import Speaker
 from dwenv.agents.neural.policy.situations import Lenses
 from dwenv.errors import DwenvError
 from dwenv.replays import read_games
-from dwenv.views import EncoderView
+from dwenv.rules.views import EncoderView
 from dwenv.words import Deck
 
 Example = tuple[EncoderView, list[int]]

@@ -16,9 +16,9 @@ from dwenv.agents.neural.policy import saved
 from dwenv.agents.neural.policy.networks import Listener, Speaker
 from dwenv.agents.neural.policy.situations import Lenses
 from dwenv.envs.vector import VectorEnv
-from dwenv.files import PathLike
-from dwenv.rules import rule_set
-from dwenv.seeds import hashed_rng
+from dwenv.files.text import PathLike
+from dwenv.rules.seeds import hashed_rng
+from dwenv.rules.sets import rule_set
 from dwenv.training.folder import claim_folder
 from dwenv.training.policy.checkpoint import STATE_FILE, load_state, save_state
 from dwenv.training.policy.imitation import imitate, recorded_clues

@@ -9,13 +9,13 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from dwenv.agents.base import CODE_CELLS
-from dwenv.agents.neighbours import unknown_share
 from dwenv.agents.neural.policy.networks import Listener
 from dwenv.agents.neural.policy.situations import COSINE_SCALE
 from dwenv.agents.vectors import VectorTable, load_vectors
+from dwenv.agents.vectors.neighbours import unknown_share
 from dwenv.agents.vectors.recipes import RECIPES
 from dwenv.errors import DwenvError
-from dwenv.rules import SLOTS
+from dwenv.rules.sets import SLOTS
 from dwenv.words import Vocabulary
 
 _MOST_UNKNOWN = 0.2

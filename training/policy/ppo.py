@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from dwenv.agents.neural.policy.networks import Speaker, natural_logits
 from dwenv.agents.neural.policy.situations import CONTEXT, FEATURES, Situations
-from dwenv.rules import CODE_LENGTH
+from dwenv.rules.sets import CODE_LENGTH
 from dwenv.training.policy.rollout import Round
 from dwenv.training.policy.settings import PolicySettings
 

@@ -13,7 +13,8 @@ from dwenv.agents.neural.policy.networks import Speaker
 from dwenv.agents.neural.policy.situations import Lenses, Situations, Turns
 from dwenv.agents.pragmatic.stakes import stakes
 from dwenv.envs.vector import VectorEnv
-from dwenv.rules import CODE_LENGTH, TOKENS_TO_END, RuleSet, Tokens
+from dwenv.rules.outcomes import Tokens
+from dwenv.rules.sets import CODE_LENGTH, TOKENS_TO_END, RuleSet
 from dwenv.training.policy.population import Population
 
 # A little pay for each clue read, and not leaked, tells the three positions' contributions apart sooner.

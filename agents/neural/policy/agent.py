@@ -16,9 +16,10 @@ from dwenv.agents.neural.policy.saved import WEIGHTS_FILE, load_tables, load_wei
 from dwenv.agents.neural.policy.situations import CANDIDATES, Lenses
 from dwenv.agents.pragmatic.beliefs import centroids
 from dwenv.errors import DwenvError
-from dwenv.files import PathLike, short_checksum
-from dwenv.rules import CODE_LENGTH, Words
-from dwenv.views import EncoderView, GuessView
+from dwenv.files.formats import short_checksum
+from dwenv.files.text import PathLike
+from dwenv.rules.sets import CODE_LENGTH, Words
+from dwenv.rules.views import EncoderView, GuessView
 from dwenv.words import Deck, Vocabulary, WordList
 
 

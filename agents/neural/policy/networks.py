@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 
 from dwenv.agents.neural.head import WordHead
 from dwenv.agents.neural.policy.situations import CHANCES, CONTEXT, FEATURES, NEARNESS, Situations
-from dwenv.rules import CODE_LENGTH
+from dwenv.rules.sets import CODE_LENGTH
 
 _WIDTH = 32
 _CARRIED = CHANCES.stop - CHANCES.start

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.errors import DwenvError
-from dwenv.files import read_json, replacing, write_json
+from dwenv.files.formats import read_json, write_json
+from dwenv.files.text import replacing
 
 CARD_FILE = "policy.json"
 WEIGHTS_FILE = "policy.safetensors"

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dwenv.agents.neighbours import neighbours, smallest
 from dwenv.agents.pragmatic.beliefs import summed
 from dwenv.agents.vectors import VectorTable
-from dwenv.rules import CODE_LENGTH, SLOTS, TOKENS_TO_END, RuleSet
-from dwenv.views import EncoderView
+from dwenv.agents.vectors.neighbours import neighbours, smallest
+from dwenv.rules.sets import CODE_LENGTH, SLOTS, TOKENS_TO_END, RuleSet
+from dwenv.rules.views import EncoderView
 from dwenv.words import WordList
 
 CANDIDATES = 96

@@ -1,0 +1,48 @@
+"""The options that every environment takes."""
+
+from typing import TypedDict, Unpack
+
+from msgspec import Struct
+
+from dwenv.envs.rewards import Reward, check_reward
+from dwenv.errors import DwenvError
+from dwenv.rules.sets import RuleSet, rule_set
+from dwenv.words import Deck, DeckSource, Vocabulary, VocabularySource, check_lang, lang_of, load_deck, load_vocabulary
+
+
+class Options(TypedDict, total=False):
+    rules: str | RuleSet
+    lang: str | None
+    deck: DeckSource
+    vocabulary: VocabularySource
+    strict: bool
+    reward: Reward
+    play_out: bool
+
+
+class CheckedOptions(Struct, frozen=True):
+    """Options that have been checked, with their word lists loaded."""
+
+    rules: RuleSet
+    lang: str
+    deck: Deck
+    vocabulary: Vocabulary
+    strict: bool
+    reward: Reward
+    play_out: bool
+
+    @classmethod
+    def of(cls, **options: Unpack[Options]) -> "CheckedOptions":
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise DwenvError(f"unknown option {min(unknown)!r}; choose from {', '.join(Options.__annotations__)}")
+        deck = load_deck(options.get("deck"), options.get("lang") or "zh")
+        lang = check_lang(options.get("lang") or ("zh" if options.get("deck") is None else lang_of(deck)))
+        return cls(
+            rule_set(options.get("rules", "dogwhistle")),
+            lang,
+            deck,
+            load_vocabulary(options.get("vocabulary"), lang),
+            options.get("strict", False),
+            check_reward(options.get("reward", "outcome")),
+            options.get("play_out", False),
+        )

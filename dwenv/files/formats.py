@@ -1,0 +1,39 @@
+"""Our own stored formats: their versions, their JSON files and their checksums."""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from dwenv.errors import DwenvError
+from dwenv.files.text import read_text, replacing
+
+_MAX_JSON_MEGABYTES = 16
+
+Stored = TypeVar("Stored")
+
+
+def check_format(place: Path, found: object, version: int) -> None:
+    if found != version:
+        raise DwenvError(f"{place}: format {found}, and this dwenv reads format {version}")
+
+
+def read_json(path: Path, shape: type[Stored], version: int) -> Stored:
+    """A file that `write_json` wrote, from a Struct with a `version` field."""
+    try:
+        raw = msgspec.json.decode(read_text(path, max_megabytes=_MAX_JSON_MEGABYTES, flag=None), type=dict)
+        check_format(path, raw.get("version"), version)
+        return msgspec.convert(raw, shape)
+    except msgspec.DecodeError as error:
+        raise DwenvError(f"{path}: damaged: {error}") from None
+
+
+def write_json(path: Path, value: object) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def short_checksum(data: bytes) -> str:
+    """Runs store these and compare them on resuming, so the way they are made may not change."""
+    return sha256(data).hexdigest()[:12]

@@ -1,0 +1,54 @@
+"""Reading users' text files, and writing ours so that a kill leaves none half done."""
+
+import codecs
+import os
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dwenv.errors import DwenvError
+
+PathLike = str | os.PathLike[str]
+MEGABYTE = 2**20
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_EMOJI_JOINER = "\u200d"
+
+
+def read_text(path: PathLike, *, max_megabytes: int, encoding: str = "utf-8", flag: str | None = "--encoding") -> str:
+    """The file's text, without a byte order mark. `flag` is how the user can name another encoding, if they can."""
+    path = Path(path)
+    try:
+        codecs.lookup(encoding)
+        if path.stat().st_size > max_megabytes * MEGABYTE:
+            raise DwenvError(f"{path}: larger than the limit of {max_megabytes} MB")
+        return path.read_text(encoding).removeprefix("\ufeff")
+    except OSError as error:
+        raise DwenvError(f"{path}: {error.strerror}") from None
+    except LookupError:
+        raise DwenvError(f"unknown encoding {encoding!r}") from None
+    except UnicodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
+        remedy = f"pass {flag} with the file's encoding, such as gb18030 or utf-16" if flag else "save it as UTF-8"
+        raise DwenvError(f"{path}, line {line}: not {encoding} text; {remedy}") from None
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A scratch path to write to, which takes the place of `path` only if the block ends well."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def printable(text: str) -> str:
+    """The text with control characters written out, so that a terminal shows them and does not obey them."""
+    return "".join(
+        ascii(char)[1:-1] if unicodedata.category(char) in _UNPRINTABLE and char != _EMOJI_JOINER else char
+        for char in text
+    )

@@ -1,0 +1,1 @@
+"""How well an agent reads recorded clues."""

@@ -1,0 +1,1 @@
+"""Tournaments and cross-play: planning them, playing them and keeping their folders."""

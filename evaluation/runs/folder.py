@@ -1,0 +1,80 @@
+"""A run's folder: `run.json`, which says what it is, and `games.jsonl`, which grows as games end."""
+
+import mmap
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dwenv.errors import DwenvError
+from dwenv.evaluation.runs.plan import PLAN_VERSION, Plan
+from dwenv.files.folders import lock_folder
+from dwenv.files.formats import read_json, write_json
+from dwenv.replays.records import GAMES_FILE, read_records, to_line
+from dwenv.rules.records import Record
+from dwenv.rules.sets import RULE_SETS
+
+PLAN_FILE = "run.json"
+
+
+def new_folder(kind: str) -> Path:
+    """A name under `runs/` that nothing has yet."""
+    stem = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    names = (Path("runs", stem if number == 1 else f"{stem}-{number}") for number in range(1, 2**31))
+    return next(name for name in names if not name.exists())
+
+
+def read_plan(folder: Path) -> Plan:
+    path = folder / PLAN_FILE
+    if not path.is_file():
+        raise DwenvError(f"{folder}: not a run's folder, as it has no {PLAN_FILE}")
+    plan = read_json(path, Plan, PLAN_VERSION)
+    sides = {side for pairing in plan.pairings for side in pairing[:2]}
+    specs = {spec for entrant in plan.entrants for spec in (entrant.encoder, entrant.decoder, entrant.interceptor)}
+    if plan.rules not in RULE_SETS or sides != set(range(len(plan.entrants))) or specs - plan.agents.keys():
+        raise DwenvError(f"{path}: damaged: its rules, entrants and pairings do not fit together")
+    return plan
+
+
+def saved_records(folder: Path, plan: Plan) -> Iterator[Record]:
+    """The run's finished games, each checked against the plan."""
+    path = folder / GAMES_FILE
+    for record in read_records(path, torn_end=True) if path.exists() else ():
+        game = record.match.game if record.match else -1
+        deal, pairing = divmod(game, len(plan.pairings))
+        planned = 0 <= game < plan.games and record.match == plan.match(pairing, deal) and record.rules == plan.rules
+        if not planned or record.outcome is None or record.turns[-1].round >= RULE_SETS[plan.rules].rounds:
+            raise DwenvError(f"{path}: game {game} is not one of the run that {PLAN_FILE} describes")
+        yield record
+
+
+@contextmanager
+def open_run(folder: Path, plan: Plan) -> Iterator[Callable[[Record], object]]:
+    """Claim the folder for this plan, and give a function that saves a game."""
+    _check_same_run(folder, plan)
+    with lock_folder(folder, "playing this run"):
+        if not (folder / PLAN_FILE).exists():
+            write_json(folder / PLAN_FILE, plan)
+        with (folder / GAMES_FILE).open("ab+") as file:
+            if file.tell():
+                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as saved:
+                    whole_lines = saved.rfind(b"\n") + 1
+                file.truncate(whole_lines)
+
+            def save(record: Record) -> None:
+                file.write(to_line(record))
+                file.flush()
+
+            yield save
+
+
+def _check_same_run(folder: Path, plan: Plan) -> None:
+    if not (folder / PLAN_FILE).exists():
+        if (folder / GAMES_FILE).exists():
+            raise DwenvError(f"{folder}: already holds a {GAMES_FILE}; choose another folder")
+        return
+    saved = read_plan(folder)
+    changed = [name for name in Plan.__struct_fields__ if getattr(saved, name) != getattr(plan, name)]
+    if causes := [name for name in changed if name != "software"]:
+        what = "an agent's code, model or attributes" if causes[0] == "agents" else causes[0]
+        raise DwenvError(f"{folder}: holds another run (it differs in {what}); choose another folder")

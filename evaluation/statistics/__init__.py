@@ -1,0 +1,1 @@
+"""From a run's records to rates, ratings and their intervals."""

@@ -1,0 +1,122 @@
+"""Everything that is reported about a run."""
+
+from msgspec import Struct
+
+from dwenv.evaluation.runs.plan import Plan
+from dwenv.evaluation.statistics.crossplay import CrossPlay, cross_play, private_codes
+from dwenv.evaluation.statistics.standings import HeadToHead, Standing, round_robin, self_play_standings
+from dwenv.evaluation.statistics.tally import Tally
+
+
+class Forfeits(Struct, frozen=True):
+    """How often an agent broke one rule. The rule `error` means that it raised."""
+
+    agent: str
+    rule: str
+    count: int
+    moves: int
+    example: str
+
+
+class Usage(Struct, frozen=True):
+    agent: str
+    prompt_tokens: int
+    completion_tokens: int
+
+
+class Curve(Struct, frozen=True):
+    """For each round, an encoder's turns that were intercepted and those that could have been."""
+
+    agent: str
+    intercepted: list[int]
+    turns: list[int]
+
+
+class Results(Struct, frozen=True, kw_only=True):
+    """`seconds` is the time that this call spent playing, and `resumed` the games that it found already played.
+
+    With one entrant, `standings` holds its self-play. With several, self-play stands apart, in `self_play`.
+    """
+
+    games: int
+    turns: int
+    seconds: float
+    resumed: int
+    out: str | None
+    standings: list[Standing]
+    self_play: list[Standing]
+    head_to_head: list[HeadToHead]
+    crossplay: CrossPlay | None
+    interception_by_round: list[Curve]
+    forfeits: list[Forfeits]
+    usage: list[Usage]
+    warnings: list[str]
+    run: Plan
+
+    def payoff_matrix(self) -> list[list[str | float]]:
+        """A table with headings: each row's score against each column or, in cross-play, its decode rate with it."""
+        if self.crossplay:
+            cells = {(cell.encoder, cell.listener): cell.rate for cell in self.crossplay.decoding}
+        else:
+            cells = {(each.agent, each.agent): 0.5 for each in self.standings}
+            for pair in self.head_to_head:
+                cells[pair.agent, pair.opponent], cells[pair.opponent, pair.agent] = pair.score, 1 - pair.score
+        rows, columns = (list(dict.fromkeys(key[axis] for key in cells)) for axis in (0, 1))
+        body = [[row, *(round(cells[row, c], 6) if (row, c) in cells else "" for c in columns)] for row in rows]
+        return [["encoder" if self.crossplay else "agent", *columns], *body]
+
+
+def summarise(tally: Tally, out: str | None, seconds: float = 0.0, resumed: int = 0) -> Results:
+    plan = tally.plan
+    crossplay = cross_play(tally) if plan.kind == "crossplay" else None
+    self_play = [] if crossplay else self_play_standings(tally)
+    standings, pairs = round_robin(tally) if not crossplay and len(plan.entrants) > 1 else (self_play, [])
+    return Results(
+        games=tally.games,
+        turns=tally.turns,
+        seconds=seconds,
+        resumed=resumed,
+        out=out,
+        standings=standings,
+        self_play=self_play,
+        head_to_head=pairs,
+        crossplay=crossplay,
+        interception_by_round=_curves(tally),
+        forfeits=[
+            Forfeits(spec, rule, count, tally.moves[spec], tally.first_faults[spec, rule][1])
+            for (spec, rule), count in sorted(tally.faults.items())
+        ],
+        usage=[Usage(spec, used, tally.completion_tokens[spec]) for spec, used in sorted(tally.prompt_tokens.items())],
+        warnings=_warnings(tally, crossplay, pairs),
+        run=plan,
+    )
+
+
+def _curves(tally: Tally) -> list[Curve]:
+    groups: dict[str, list[int]] = {}
+    for at, entrant in enumerate(tally.plan.entrants):
+        groups.setdefault(entrant.encoder if tally.plan.kind == "crossplay" else entrant.name, []).append(at)
+    return [Curve(name, *tally.intercepted_by_round(entrants)) for name, entrants in groups.items()]
+
+
+def _warnings(tally: Tally, crossplay: CrossPlay | None, pairs: list[HeadToHead]) -> list[str]:
+    plan = tally.plan
+    warnings = private_codes(crossplay) if crossplay else []
+    flattered = [
+        e.name for e in plan.entrants if plan.agents[e.encoder].models and plan.shares_model(e.encoder, e.decoder)
+    ]
+    if flattered and not crossplay:
+        warnings.append(
+            f"Decode rates flatter a team whose encoder and decoder share a model ({'; '.join(flattered)}). "
+            "`dwenv crossplay` shows how their clues fare with other listeners."
+        )
+    for name in dict.fromkeys(name for pair in pairs for name in (pair.agent, pair.opponent)):
+        scores = {p.score if p.agent == name else 1 - p.score for p in pairs if name in (p.agent, p.opponent)}
+        if scores in ({0}, {1}):
+            warnings.append(
+                f"{name} {'won' if 1 in scores else 'lost'} every game, so only the prior bounds its rating, "
+                "and the interval is too narrow on that side."
+            )
+    if tally.games < plan.games:
+        warnings.append(f"Only {tally.games:,} of {plan.games:,} games have been played. Its command resumes the run.")
+    return warnings

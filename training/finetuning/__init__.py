@@ -1,0 +1,1 @@
+"""Fine-tuning Hugging Face encoders to read clues."""

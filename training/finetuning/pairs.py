@@ -1,0 +1,92 @@
+"""Clues with the keywords that they were given for."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from dwenv.errors import DwenvError
+from dwenv.files.delimited import read_rows
+from dwenv.files.text import PathLike
+from dwenv.replays.dogwhistle import find_sheets, read_sheet
+from dwenv.replays.invalid import InvalidRows
+from dwenv.replays.reading import is_dogwhistle, stream_games
+from dwenv.rules.sets import SLOTS
+from dwenv.words import lang_of
+from dwenv.words.spelling import MAX_CLUE_LENGTH, fold
+
+_HEADINGS = {
+    "keyword": {"keyword", "keywords", "word", "cue", "target", "关键词"},
+    "clue": {"clue", "clues", "cant", "hint", "response", "association", "线索", "提示"},
+}
+_HELD_OUT = 0.1
+
+
+class Pair(NamedTuple):
+    keyword: str
+    clue: str
+
+
+class Pairs(NamedTuple):
+    """A pair stands as often as it was given."""
+
+    train: list[Pair]
+    dev: list[Pair]
+    lang: str
+
+
+def read_pairs(path: PathLike, encoding: str = "utf-8", invalid: InvalidRows | None = None) -> Pairs:
+    """The pairs of a DogWhistle folder or insider file, of recorded games, or of a file of keyword and clue columns.
+
+    A DogWhistle folder has its own dev split. From anything else, a tenth of the keywords are held out.
+    """
+    path, invalid = Path(path), invalid or InvalidRows()
+    if is_dogwhistle(path) and path.is_dir():
+        files = (find_sheets(path, split, "insider")["insider"] for split in ("train", "dev"))
+        train, dev = (_from_sheet(file, encoding, invalid) for file in files)
+    else:
+        read = _from_file if is_dogwhistle(path) else _from_games
+        train, dev = _hold_out(list(read(path, encoding, invalid)))
+    if min(len({pair.keyword for pair in part}) for part in (train, dev)) < SLOTS:
+        raise DwenvError(f"{path}: too few keywords: training and the dev set need {SLOTS} each")
+    return Pairs(train, dev, lang_of(pair.keyword for pair in train))
+
+
+def _hold_out(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
+    keywords = sorted({pair.keyword for pair in pairs})
+    Random(0).shuffle(keywords)
+    held = set(keywords[: max(SLOTS, round(_HELD_OUT * len(keywords)))])
+    return [pair for pair in pairs if pair.keyword not in held], [pair for pair in pairs if pair.keyword in held]
+
+
+def _from_sheet(path: Path, encoding: str, invalid: InvalidRows) -> list[Pair]:
+    sheet = read_sheet(path, None, encoding, invalid)
+    if sheet.task != "insider" or not sheet.labelled:
+        raise DwenvError(f"{path}: pairs are made of keywords and labels, so give a labelled insider file")
+    return [Pair(row.options[row.label or 0][0], row.clue) for row in sheet.rows]
+
+
+def _from_games(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pair]:
+    for record in stream_games(path, "train", encoding, invalid):
+        for turn in record.turns:
+            if turn.clues:
+                keywords = record.keywords_of(turn.team)
+                yield from (Pair(keywords[slot], clue) for slot, clue in zip(turn.code, turn.clues, strict=True))
+
+
+def _from_file(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pair]:
+    rows = read_rows(path, encoding)
+    if rows and len(rows[-1][1]) > 3 and rows[-1][1][1].count(",") == SLOTS - 1:
+        yield from _from_sheet(path, encoding, invalid)
+        return
+    order = 1
+    heading = [fold(cell) for cell in rows[0][1]] if rows else []
+    for direction in (1, -1):
+        if len(heading) == 2 and all(map(set.__contains__, _HEADINGS.values(), heading[::direction])):
+            rows, order = rows[1:], direction
+    for line, cells in rows:
+        if len(cells) == 2 and all(0 < len(cell) <= MAX_CLUE_LENGTH for cell in cells):
+            yield Pair(*cells[::order])
+        else:
+            cause = f"expected a keyword, a tab (in a .csv, a comma) and a clue, of 1 to {MAX_CLUE_LENGTH} characters"
+            invalid.report(f"{path}, line {line}", cause)

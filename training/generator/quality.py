@@ -1,0 +1,37 @@
+"""How good a generator's clues are as they come, with no listener to choose among them."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from dwenv.agents.embedding import EmbeddingAgent
+from dwenv.rules.views import DecoderView
+from dwenv.training.generator.examples import Example
+from dwenv.words.spelling import fold
+
+
+class Quality(Struct, frozen=True):
+    """Shares of all `n` clues.
+
+    A `usable` clue is legal and new to its game. It is `read` if `embedding` puts it in the right slot, and `novel`
+    if it is no clue of the training data.
+    """
+
+    n: int
+    legal: float
+    usable: float
+    read: float
+    novel: float
+
+
+def judge_clues(examples: Sequence[Example], clues: Sequence[str], trained_on: Collection[str]) -> Quality:
+    """Judge a clue for each example. `trained_on` holds the folded clues of the training data."""
+    listener = EmbeddingAgent()
+    legal = [(each, clue) for each, clue in zip(examples, clues, strict=True) if each.view.is_legal(clue)]
+    # The prompt holds people's past clues, and a copy of one would be read through no merit of the model's.
+    usable = [(each, clue) for each, clue in legal if fold(clue) not in map(fold, each.view.given)]
+    read = 0
+    for (view, slot, _), clue in usable:
+        read += int(listener.score(DecoderView(lang=view.lang, keywords=view.keywords, clues=(clue,))).argmax() == slot)
+    novel = sum(fold(clue) not in trained_on for _, clue in usable)
+    return Quality(len(clues), *(count / len(clues) for count in (len(legal), len(usable), read, novel)))

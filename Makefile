@@ -2,27 +2,28 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-LAYERS := replays agents evaluation training cli
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
 
-.PHONY: demo test test-ray lint bench
+.PHONY: demo test test-all test-ray lint bench
 
 demo: $(VENV)/.core
 	rm -rf build/demo
 	$(BIN)/dwenv tournament --out build/demo
 	$(BIN)/dwenv replay build/demo
 
-test: $(VENV)/.with-test
-	$(BIN)/pytest
+test: $(VENV)/.with-test-core
+	$(PYTEST) -m 'not slow and not ray' --ignore-glob='*/neural' --ignore-glob='*/browser' --ignore=tests/examples
+
+test-all: $(VENV)/.with-test
+	$(PYTEST)
 
 test-ray: $(VENV)/.with-test-ray
 	$(RAY_WRAPPER) $(BIN)/pytest -m ray
 
-# mypy cannot follow pyproject.toml's mapping of folders, so it checks a copy laid out as the wheel is.
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build/typed && mkdir -p build/typed && cp -Rp dwenv build/typed && cp -Rp $(LAYERS) build/typed/dwenv
-	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p dwenv
+	$(BIN)/mypy
 
 bench: $(VENV)/.with-bench
 	$(BIN)/python benchmarks/speed.py

@@ -1,15 +1,12 @@
 """Asking an agent for moves, so that its failure on one costs that move and no other."""
 
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
-from dwenv import engine
 from dwenv.agents.base import Agent
 from dwenv.errors import AgentUnavailableError, MoveError
 from dwenv.rules.records import Message
@@ -20,20 +17,32 @@ _METHODS = {"encoder": "encode", "decoder": "decode", "interceptor": "intercept"
 _MAX_ERROR_LENGTH = 300
 
 
-class Failure(NamedTuple):
-    """Stands in the place of a move that the agent could not make."""
-
-    rule: str
-    detail: str
-
-
 class Conversation(NamedTuple):
     messages: tuple[Message, ...]
     prompt_tokens: int = 0
     completion_tokens: int = 0
 
 
-_conversations: ContextVar[dict[int, Conversation] | None] = ContextVar("conversations", default=None)
+class Failure(NamedTuple):
+    """Stands in the place of a move that the agent could not make."""
+
+    rule: str
+    detail: str
+    conversation: Conversation | None = None
+
+
+class Discussed(tuple[Any, ...]):
+    """A move that keeps the conversation that led to it. It equals, prints and is stored as the bare tuple."""
+
+    conversation: Conversation
+
+
+def with_conversation(move: Sequence[Any], conversation: Conversation) -> Failure | Discussed:
+    if isinstance(move, Failure):
+        return move._replace(conversation=conversation)
+    discussed = Discussed(move)
+    discussed.conversation = conversation
+    return discussed
 
 
 def ask(agent: Agent, role: Role, views: Sequence[View], rngs: Sequence[Generator]) -> list[Any]:
@@ -71,31 +80,9 @@ def isolating_errors(call: Callable[[slice], Any], count: int) -> list[Any]:
     return [single if isinstance(single, Failure) else single[0] for single in singles]
 
 
-def apply(state: engine.State, seat: str, move: Any) -> engine.State:
-    """The state after something that `ask` gave."""
-    return engine.forfeit(state, seat, *move) if isinstance(move, Failure) else engine.play(state, seat, move)
-
-
 def describe_error(error: Exception) -> str:
     """The error on one line, with the place that raised it."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     message = " ".join(str(error).split())[:_MAX_ERROR_LENGTH].encode(errors="replace").decode()
     return f"{type(error).__name__}: {message}{'' if isinstance(error, ImportError | SyntaxError) else place}"
-
-
-def keep_conversation(view: View, conversation: Conversation) -> None:
-    """Have a conversation stored with the move that answers this view. Call it on the thread that was asked."""
-    if (kept := _conversations.get()) is not None:
-        kept[id(view)] = conversation
-
-
-@contextmanager
-def collecting_conversations() -> Iterator[dict[int, Conversation]]:
-    """Gathers what agents pass to `keep_conversation`, by the `id` of the view."""
-    kept: dict[int, Conversation] = {}
-    token = _conversations.set(kept)
-    try:
-        yield kept
-    finally:
-        _conversations.reset(token)

@@ -1,32 +1,33 @@
 """The class that every agent extends."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from math import isnan
+from typing import Any, ClassVar
 
 import numpy as np
 from msgspec import Struct
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from dwenv.agents.listeners.heard import code_totals
 from dwenv.rules.moves import random_clues, random_code, random_move
-from dwenv.rules.sets import CODE_LENGTH, CODES, SLOTS, Code
+from dwenv.rules.sets import Code, RuleSet
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView, KeywordView, View
-from dwenv.words import Deck, Vocabulary, load_deck, load_vocabulary
-
-# Where each code's three scores lie in a flattened clues x slots table.
-CODE_CELLS = np.array(CODES) + SLOTS * np.arange(CODE_LENGTH)
+from dwenv.words import Deck, Vocabulary, bundled_deck, bundled_vocabulary
 
 
-def best_code(scores: ArrayLike) -> Code:
-    """The code with the highest total, given each of three clues' scores for each slot."""
-    table = np.asarray(scores, dtype=np.float64)
-    if table.shape != (CODE_LENGTH, SLOTS):
-        raise ValueError(f"score must give 3 x 4 numbers, not an array of shape {table.shape}")
-    totals = table.take(CODE_CELLS).sum(axis=1)
-    best = totals.argmax()
-    if np.isnan(totals[best]):
+def best_codes(scores: Sequence[ArrayLike], views: Sequence[GuessView]) -> list[Code]:
+    """For each view, the code with the highest total, given each clue's score for each slot."""
+    tables = [np.asarray(each) for each in scores]
+    for table, view in zip(tables, views, strict=True):
+        if table.shape != (shape := (view.rules.code_length, view.rules.slots)):
+            raise ValueError(f"score must give {shape[0]} x {shape[1]} numbers, not an array of shape {table.shape}")
+    alike = len({table.shape for table in tables}) == 1
+    totals = code_totals(np.array(tables)) if alike else [*map(code_totals, tables)]
+    best = [int(each.argmax()) for each in totals]
+    if any(isnan(each[at]) for each, at in zip(totals, best, strict=True)):
         raise ValueError("score gave NaN")
-    return CODES[best]
+    return [view.rules.codes[at] for view, at in zip(views, best, strict=True)]
 
 
 class Provenance(Struct, frozen=True):
@@ -39,35 +40,36 @@ class Provenance(Struct, frozen=True):
 class Agent:
     """A player of every role. Override any method, or its batched form; the rest play at random.
 
-    With `score`, `decode` and `intercept` default to the best of the 24 codes. An agent keeps nothing between
+    With `score`, `decode` and `intercept` default to the best of the codes. An agent keeps nothing between
     calls: a view holds the seat's whole past, and `rng` is the seat's only source of chance.
     """
 
     _deck: Deck | None = None
     _vocabulary: Vocabulary | None = None
+    _derived: ClassVar[set[str]]
 
     def encode(self, view: EncoderView, rng: Generator) -> Sequence[str]:
-        """Three clues, for the slots of `view.code` in order."""
+        """A clue for each slot of `view.code` in order."""
         return random_clues(view, self.clue_words(view.lang), rng)
 
     def decode(self, view: DecoderView, rng: Generator) -> Sequence[int]:
         """The code behind the teammate's clues."""
-        return best_code(self.score(view)) if self.overrides("score") else random_code(rng)
+        return best_codes([self.score(view)], [view])[0] if self.overrides("score") else random_code(view.rules, rng)
 
     def intercept(self, view: InterceptorView, rng: Generator) -> Sequence[int]:
         """The code behind the opponents' clues."""
-        return best_code(self.score(view)) if self.overrides("score") else random_code(rng)
+        return best_codes([self.score(view)], [view])[0] if self.overrides("score") else random_code(view.rules, rng)
 
     def score(self, view: GuessView) -> ArrayLike:
-        """Clues x 4: how well each clue fits each slot. `view.options` gives what stands for the slots."""
+        """Clues x slots: how well each clue fits each slot. `view.options` gives what stands for the slots."""
         raise NotImplementedError(f"{type(self).__name__} gives no scores")
 
     def guess_keywords(self, view: KeywordView, rng: Generator) -> Sequence[str]:
-        """The opponents' four keywords, for the tabletop tie-break."""
+        """The opponents' keywords, for the tabletop tie-break."""
         return [str(word) for word in random_move(view, self.keyword_deck(view.lang), rng)]
 
     def encode_batch(self, views: Sequence[EncoderView], rngs: Sequence[Generator]) -> Sequence[Sequence[str]]:
-        return list(map(self.encode, views, rngs))
+        return list(map(self._single("encode"), views, rngs))
 
     def decode_batch(self, views: Sequence[DecoderView], rngs: Sequence[Generator]) -> Sequence[Sequence[int]]:
         return self._guess_batch("decode", views, rngs)
@@ -76,44 +78,56 @@ class Agent:
         return self._guess_batch("intercept", views, rngs)
 
     def score_batch(self, views: Sequence[GuessView]) -> Sequence[ArrayLike]:
-        return list(map(self.score, views))
+        return list(map(self._single("score"), views))
 
     def guess_keywords_batch(self, views: Sequence[KeywordView], rngs: Sequence[Generator]) -> Sequence[Sequence[str]]:
-        return list(map(self.guess_keywords, views, rngs))
+        return list(map(self._single("guess_keywords"), views, rngs))
 
     def prepare(self, lang: str, deck: Deck | None = None, vocabulary: Vocabulary | None = None) -> None:
         """Called once before play, with any word lists that replace the bundled ones. Extend it to load early."""
         self._deck, self._vocabulary = deck, vocabulary
+
+    def check_rules(self, rules: RuleSet) -> None:
+        """Called before play. Raise `DwenvError` if the agent cannot play these rules, say for their sizes."""
 
     def provenance(self, lang: str) -> Provenance:
         return Provenance()
 
     def clue_words(self, lang: str) -> Vocabulary:
         """The game's vocabulary."""
-        return self._vocabulary or load_vocabulary(None, lang)
+        return self._vocabulary or bundled_vocabulary(lang)
 
     def keyword_deck(self, lang: str) -> Deck:
         """The deck from which the game's keywords are dealt."""
-        return self._deck or load_deck(None, lang)
+        return self._deck or bundled_deck(lang)
 
     def overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Agent, method)
 
     def _guess_batch(self, method: str, views: Sequence[GuessView], rngs: Sequence[Generator]) -> list[Code]:
-        if self.overrides("score") and not self.overrides(method):
-            return list(map(best_code, self.score_batch(views)))
-        return list(map(getattr(self, method), views, rngs))
+        single = self._single(method)
+        if getattr(single, "__func__", None) is getattr(Agent, method) and self.overrides("score"):
+            return best_codes(self.score_batch(views), views)
+        return list(map(single, views, rngs))
+
+    def _single(self, method: str) -> Any:
+        """The method for one view. Classes with a derived form are passed over: theirs has led here, by super()."""
+        written = (vars(each) for each in type(self).__mro__ if method not in vars(each).get("_derived", ()))
+        return vars(self).get(method) or next(each[method] for each in written if method in each).__get__(self)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """Whichever form of a method a class defines, the other form follows it and not an ancestor's."""
         super().__init_subclass__(**kwargs)
+        cls._derived = set()
         for single in ("encode", "decode", "intercept", "score", "guess_keywords"):
             batch = f"{single}_batch"
             defined = next(vars(each) for each in cls.__mro__ if single in vars(each) or batch in vars(each))
             if batch not in defined:
                 setattr(cls, batch, _as_batch(defined[single]))
+                cls._derived.add(single)
             elif single not in defined:
                 setattr(cls, single, _as_single(defined[batch], takes_rng=single != "score"))
+                cls._derived.add(single)
 
 
 # Each is bound to the function that its class defined, so that a subclass's call to super() cannot come back to it.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dwenv.agents.base import Agent
 from dwenv.rules.moves import random_code
-from dwenv.rules.sets import SLOTS, Code, Words
+from dwenv.rules.sets import Code, Words
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView
 
 
@@ -37,12 +37,12 @@ class CipherAgent(Agent):
 
     def score(self, view: GuessView) -> NDArray[np.float64]:
         if isinstance(view, DecoderView):
-            return np.eye(SLOTS)[[_slot(view.keywords, clue) for clue in view.clues]]
-        return np.zeros((len(view.clues), SLOTS))
+            return np.eye(len(view.keywords))[[_slot(view.keywords, clue) for clue in view.clues]]
+        return np.zeros((len(view.clues), len(view.history)))
 
     def intercept(self, view: InterceptorView, rng: Generator) -> Code:
-        return random_code(rng)
+        return random_code(view.rules, rng)
 
 
 def _slot(keywords: Words, clue: str) -> int:
-    return blake2b("\n".join((*keywords, clue)).encode(), digest_size=1).digest()[0] % SLOTS
+    return blake2b("\n".join((*keywords, clue)).encode(), digest_size=1).digest()[0] % len(keywords)

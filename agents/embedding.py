@@ -1,17 +1,20 @@
 """The paper's word-vector baseline, which is the fixed yardstick for every other agent."""
 
 import warnings
+from collections.abc import Sequence
 
-import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from dwenv.agents.base import Agent, Provenance
+from dwenv.agents.listeners.cosine import CosineListener
+from dwenv.agents.listeners.heard import Listener, score_views
 from dwenv.agents.vectors import VectorTable, load_vectors
-from dwenv.agents.vectors.neighbours import Neighbours, neighbours, sum_of, unknown_share
-from dwenv.agents.vectors.table import unit_rows
+from dwenv.agents.vectors.neighbours import Neighbours, neighbours, unknown_share
+from dwenv.agents.vectors.table import Floats
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
-from dwenv.rules.sets import SLOTS, Words
+from dwenv.files.text import PathLike
+from dwenv.rules.sets import Words
 from dwenv.rules.views import EncoderView, GuessView, KeywordView
 from dwenv.words import Deck, Vocabulary
 
@@ -22,9 +25,11 @@ class EmbeddingAgent(Agent):
     """Scores by cosine similarity, and gives one of the keyword's 16 nearest legal words.
 
     `vectors` is `default`, `stranger`, a saved table, or a word2vec text file in the given `encoding`.
+    A subclass changes how it speaks with `encode`, and how it listens with `listener` or `score`.
     """
 
-    def __init__(self, vectors: str | VectorTable = "default", encoding: str = "utf-8") -> None:
+    @checked
+    def __init__(self, vectors: PathLike | VectorTable = "default", encoding: str = "utf-8") -> None:
         self._source = vectors
         self._encoding = encoding
         self._tables: dict[str, VectorTable] = {}
@@ -52,24 +57,29 @@ class EmbeddingAgent(Agent):
         table = self.table(lang)
         return Provenance(table.models, {"vectors": table.checksum})
 
-    def encode(self, view: EncoderView, rng: Generator) -> Words:
-        space = self.clue_space(view.lang)
-        legal = view.legal_mask(space.words)
-        clues = []
-        for slot, draw in zip(view.code, rng.random(len(view.code)).tolist(), strict=True):
-            near = space.nearest(view.keywords[slot], NEAREST, legal)
-            if not len(near):
-                return ("",) * len(view.code)
-            pick = near[int(draw * len(near))]
-            legal[pick] = view.rules.clues_repeat
-            clues.append(space.words.words[pick])
-        return tuple(clues)
+    def listener(self, lang: str) -> Listener:
+        return CosineListener(self.table(lang))
 
-    def score(self, view: GuessView) -> NDArray[np.float32]:
-        table = self.table(view.lang)
-        rows = unit_rows(np.array([*(sum_of(table, texts) for texts in view.options), *map(table.vector, view.clues)]))
-        return rows[SLOTS:] @ rows[:SLOTS].T
+    def encode(self, view: EncoderView, rng: Generator) -> Words:
+        return nearest_clues(view, self.clue_space(view.lang), rng)
+
+    def score_batch(self, views: Sequence[GuessView]) -> list[Floats]:
+        return score_views(self.listener, views)
 
     def guess_keywords(self, view: KeywordView, rng: Generator) -> Words:
         deck = neighbours(self.table(view.lang), self.keyword_deck(view.lang))
         return tuple(deck.closest_to(clues) for clues in view.history)
+
+
+def nearest_clues(view: EncoderView, space: Neighbours, rng: Generator) -> Words:
+    """For each slot of the code, any of the `NEAREST` legal words to its keyword."""
+    legal = view.legal_mask(space.words)
+    clues = []
+    for slot, draw in zip(view.code, rng.random(len(view.code)).tolist(), strict=True):
+        near = space.nearest(view.keywords[slot], NEAREST, legal)
+        if not len(near):
+            return ("",) * len(view.code)
+        pick = near[int(draw * len(near))]
+        legal[pick] = view.rules.clues_repeat
+        clues.append(space.words.words[pick])
+    return tuple(clues)

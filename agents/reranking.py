@@ -12,7 +12,7 @@ from dwenv.agents.base import Provenance
 from dwenv.agents.embedding import EmbeddingAgent
 from dwenv.agents.vectors import VectorTable
 from dwenv.errors import DwenvError
-from dwenv.rules.sets import CODE_LENGTH, OPPONENT, Words
+from dwenv.rules.sets import OPPONENT, Words
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView
 
 CANDIDATES = 8
@@ -57,19 +57,19 @@ class RerankingAgent(EmbeddingAgent):
         for view, each, heard in zip(views, drafts, trials, strict=True):
             worth = [self._worth(view, np.array([next(scores) for _ in listeners])) for listeners in heard]
             best = np.argmax(worth, axis=0) if each else ()
-            moves.append(tuple(each[draft][at] for at, draft in enumerate(best)) or ("",) * CODE_LENGTH)
+            moves.append(tuple(each[draft][at] for at, draft in enumerate(best)) or ("",) * len(view.code))
         return moves
 
     def _drafts(self, view: EncoderView, rng: Generator) -> list[Words]:
-        """Whole turns with no word in common, so that one view tries three candidates, each in a likely context."""
+        """Whole turns with no word in common, so that one view tries several candidates, each in a likely context."""
         space = self.clue_space(view.lang)
         free = view.legal_mask(space.words)
         unused = free.copy()
         unused[[at for at in map(space.words.find, view.given) if at is not None]] = False
         # Even where the rules allow a clue again, it gives its slot away.
-        if unused.sum() >= CODE_LENGTH:
+        if unused.sum() >= len(view.code):
             free = unused
-        count = min(self.candidates, int(free.sum()) // CODE_LENGTH)
+        count = min(self.candidates, int(free.sum()) // len(view.code))
         if not count:
             return []
         columns = []
@@ -81,7 +81,7 @@ class RerankingAgent(EmbeddingAgent):
 
     def _worth(self, view: EncoderView, scores: NDArray[np.floating]) -> NDArray[np.floating]:
         """Of each of a draft's clues, given the decoder's scores and then the interceptor's, if it was asked."""
-        read, *leaked = softmax(scores, axis=-1)[:, range(CODE_LENGTH), view.code]
+        read, *leaked = softmax(scores, axis=-1)[:, range(len(view.code)), view.code]
         worth: NDArray[np.floating] = read - self.secrecy * sum(leaked)
         return worth
 
@@ -93,3 +93,9 @@ def _listeners(view: EncoderView, clues: Words, overheard: bool) -> list[GuessVi
     if not overheard or not any(view.history):
         return [decoder]
     return [decoder, InterceptorView(team=OPPONENT[view.team], tokens=view.tokens[::-1], clues=clues, **public)]
+
+
+def split_scores(scores: NDArray[np.float32], views: Sequence[GuessView]) -> list[NDArray[np.float32]]:
+    """A table for each view, from scores that run by view, then clue, then slot."""
+    parts = np.split(scores, np.cumsum([len(view.clues) * len(view.options) for view in views]))
+    return [part.reshape(len(view.clues), -1) for part, view in zip(parts, views, strict=False)]

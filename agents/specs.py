@@ -1,20 +1,20 @@
 """Specs: the strings, such as `embedding,vectors=stranger` or `my_bots:Sly,k=3`, that name an agent everywhere."""
 
 import inspect
-import re
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
-
-import msgspec
+from types import SimpleNamespace
+from typing import Any, get_type_hints
 
 from dwenv.agents.asking import describe_error
 from dwenv.agents.base import Agent
+from dwenv.arguments import checked
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, require_extra
-from dwenv.words import Deck, Vocabulary, check_lang
+from dwenv.rules.sets import RuleSet, rule_set
+from dwenv.specs import convert_option, split_spec
+from dwenv.words import DeckSource, VocabularySource, check_lang, load_deck, load_vocabulary
 
 Spec = str | Agent
 
@@ -30,27 +30,40 @@ BUILT_IN = {
     "entailment": ("dwenv.agents.neural.entailment:EntailmentAgent", "neural"),
     "llm": ("dwenv.agents.llm:LlmAgent", "llm"),
 }
-# A comma inside a value, as in a path, starts no option.
-_OPTION_START = re.compile(r",\s*(?=\w+\s*=)")
 
 
+@checked
 def make_agent(
-    spec: Spec, lang: str = "zh", *, deck: Deck | None = None, vocabulary: Vocabulary | None = None
+    spec: Spec,
+    lang: str = "zh",
+    *,
+    deck: DeckSource = None,
+    vocabulary: VocabularySource = None,
+    rules: str | RuleSet | None = None,
 ) -> Agent:
-    """The agent that the spec names, ready to play in this language. An `Agent` stands for itself."""
+    """The agent that the spec names, ready to play in this language. An `Agent` stands for itself.
+
+    Given `rules`, an agent that cannot play them says so now.
+    """
     check_lang(lang)
-    if not isinstance(spec, str | Agent):
-        raise DwenvError(f"expected a spec or an instance of dwenv.agents.Agent, not {spec!r}")
+    keywords = None if deck is None else load_deck(deck)
+    words = None if vocabulary is None else load_vocabulary(vocabulary, lang)
     try:
         agent = spec if isinstance(spec, Agent) else _construct(spec)
-        agent.prepare(lang, deck, vocabulary)
+        agent.prepare(lang, keywords, words)
+        if rules is not None:
+            agent.check_rules(rule_set(rules))
     except DwenvError:
         raise
     except Exception as error:
-        raise DwenvError(
-            f"agent {name_of(spec).partition(',')[0]!r} could not start: {describe_error(error)}"
-        ) from error
+        name = name_of(spec).partition(",")[0]
+        raise DwenvError(f"agent {name!r} could not start: {describe_error(error)}") from error
     return agent
+
+
+def make_player(spec: Spec, setup: CheckedOptions) -> Agent:
+    """The agent, ready for an environment's rules, language and word lists."""
+    return make_agent(spec, setup.lang, deck=setup.deck, vocabulary=setup.vocabulary, rules=setup.rules)
 
 
 def name_of(spec: Spec) -> str:
@@ -58,18 +71,16 @@ def name_of(spec: Spec) -> str:
 
 
 def _construct(spec: str) -> Agent:
-    name, *options = _OPTION_START.split(spec.strip())
-    # Messages give the name alone, in case an option that we refuse holds a secret.
-    if "," in name:
-        raise DwenvError(f"agent {name.partition(',')[0]!r}: write each option as name=value")
-    factory = _find(name.strip())
+    name, options = split_spec(spec, "agent")
+    factory = _find(name)
     parameters = inspect.signature(factory).parameters
+    takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
     arguments = {}
-    for option in options:
-        key, _, text = (part.strip() for part in option.partition("="))
-        if key in arguments:
-            raise DwenvError(f"agent {name!r}: option {key!r} is given twice")
-        arguments[key] = _value(name, key, text, parameters)
+    for key, text in options.items():
+        if key not in parameters and not takes_any:
+            raise DwenvError(f"agent {name!r}: unknown option {key!r}; it takes {', '.join(parameters) or 'none'}")
+        annotation = _annotation(factory, parameters.get(key))
+        arguments[key] = convert_option(text, annotation, f"agent {name!r}: option {key!r}")
     for key, parameter in parameters.items():
         variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         if parameter.default is parameter.empty and not variadic and key not in arguments:
@@ -99,27 +110,13 @@ def _find(name: str) -> Any:
     return getattr(module, attribute)
 
 
-def _value(name: str, key: str, text: str, parameters: Mapping[str, inspect.Parameter]) -> Any:
-    """The option's text, as the type that the constructor declares; with none declared, as JSON if it is JSON."""
-    if key not in parameters and not any(each.kind == each.VAR_KEYWORD for each in parameters.values()):
-        raise DwenvError(f"agent {name!r}: unknown option {key!r}; it takes {', '.join(parameters) or 'none'}")
-    annotation = parameters[key].annotation if key in parameters else None
-    if get_origin(annotation) is Literal:
-        choices = {str(choice): choice for choice in get_args(annotation)}
-        if text not in choices:
-            raise DwenvError(f"agent {name!r}: option {key!r} takes {' or '.join(choices)}, not {text!r}")
-        return choices[text]
-    declared = re.findall(r"\w+", annotation if isinstance(annotation, str) else inspect.formatannotation(annotation))
-    if "str" in declared:
-        return text
-    if "Path" in declared:
-        return Path(text)
-    for kind in (float, int, bool):
-        if kind.__name__ in declared:
-            try:
-                return msgspec.convert(text, kind, strict=False)
-            except msgspec.ValidationError:
-                raise DwenvError(f"agent {name!r}: option {key!r} takes {kind.__name__} values, not {text!r}") from None
-    with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(text.lower() if text in ("True", "False") else text)
-    return text
+def _annotation(factory: Any, parameter: inspect.Parameter | None) -> Any:
+    """The parameter's type. One that is missing, or was imported only for type checkers, is `Any`."""
+    if parameter is None or parameter.annotation is parameter.empty:
+        return Any
+    function = inspect.unwrap(factory.__init__ if inspect.isclass(factory) else factory)
+    alone = SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
+    try:
+        return get_type_hints(alone, {"Path": Path} | getattr(function, "__globals__", {}))[parameter.name]
+    except NameError:
+        return Any

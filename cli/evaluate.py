@@ -75,7 +75,7 @@ def _describe(task: str, agent: str, result: "Accuracy") -> Iterator[RenderableT
         )
     for player, accuracy in result.published.items():
         rows.add_row(f"{player} (in the paper)", percent(accuracy))
-    rows.add_row("chance", "25.0", "25.0", "4.2", style="dim")
+    rows.add_row("chance", *map(percent, (result.chance, result.chance, result.code_chance)), style="dim")
     yield rows
     yield f"95% intervals, clustered by {' and '.join(result.clustered_by)}; for whole codes, by game."
     if not result.scored_alone:

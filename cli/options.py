@@ -7,7 +7,12 @@ from typer import Option
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Lang = Annotated[str | None, Option(help="zh or en. By default that of the data or deck that you give, else zh.")]
-Rules = Annotated[str | None, Option(help="dogwhistle (the default), tabletop, tabletop3 or meta.")]
+Rules = Annotated[
+    str | None,
+    Option(
+        help="dogwhistle (the default), tabletop, tabletop3 or meta, with any changes, as in `meta,rounds=12,slots=5`."
+    ),
+]
 Deck = Annotated[Path | None, Option(help="Your own keywords: one on each line, or a DogWhistle insider file.")]
 Vocabulary = Annotated[
     str | None,
@@ -16,6 +21,7 @@ Vocabulary = Annotated[
 Split = Annotated[str, Option(help="Which file of a DogWhistle folder: train, dev or test.")]
 Encoding = Annotated[str, Option(help="The file's text encoding, such as gb18030.")]
 SkipInvalid = Annotated[bool, Option("--skip-invalid", help="Go on past bad rows, and say how many there were.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Start again, deleting what an earlier run wrote there.")]
 
 
 def size_or_path(vocabulary: str | None) -> int | str | None:

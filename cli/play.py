@@ -11,10 +11,10 @@ from dwenv.cli import options
 from dwenv.cli.output import note, show
 from dwenv.errors import MoveError
 from dwenv.files.text import printable
-from dwenv.render import show_record, show_view, write_code
+from dwenv.render import show_record, show_view
 from dwenv.rules.moves import Move, check_move, parse_move
-from dwenv.rules.sets import SLOTS
 from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, View
+from dwenv.rules.wording import count_of, example_code, write_code
 
 
 def play(
@@ -57,11 +57,19 @@ def _ask(view: View) -> Move:
     if isinstance(view, EncoderView):
         return _ask_clues(view)
     if not isinstance(view, DecoderView | InterceptorView):
-        return tuple(_read(f"Their keyword in slot {slot}: ") for slot in range(SLOTS))
+        return tuple(_read(f"Their keyword in slot {slot}: ") for slot in range(view.rules.slots))
     show(f"{'Your teammate' if view.role == 'decoder' else 'The other team'} says: {'  |  '.join(view.clues)}")
+    example = [*map(str, example_code(view.rules))]
     while True:
         try:
-            return check_move(view, parse_move(view.role, _read("Their three slots, such as 2 0 1: ")))
+            return check_move(
+                view,
+                parse_move(
+                    view.rules,
+                    view.role,
+                    _read(f"Their {count_of(len(example), 'slot')}, such as {' '.join(example)}: "),
+                ),
+            )
         except MoveError as error:
             show(f"Try again: {error.detail}.")
 

@@ -30,7 +30,7 @@ class State(Struct, frozen=True):
     board: Board
     waiting: Waiting
     play_out: bool = False
-    hidden_moves: tuple[tuple[int, Role, Any], ...] = ()
+    hidden_moves: tuple[tuple[int, Role, tuple[str | int, ...] | None], ...] = ()
     clues: tuple[Words | None, ...] = ()
     outcome: Outcome | None = None
     keyword_guesses: tuple[Words | None, ...] = ()
@@ -50,7 +50,7 @@ class State(Struct, frozen=True):
 
 def start(deal: Deal, rules: RuleSet, lang: str = "zh", *, play_out: bool = False) -> State:
     """A new game. With `play_out` every round is played, and the outcome is the one that would have ended it."""
-    return State(deal, Board(rules, lang), _encoders(rules, 0), play_out)
+    return State(deal, Board.empty(rules, lang), _encoders(rules, 0), play_out)
 
 
 def view(state: State, seat: str) -> View:

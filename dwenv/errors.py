@@ -7,6 +7,10 @@ class DwenvError(ValueError):
     """A mistake in a file, an option or a spec. The message is one line that names the cause and the place."""
 
 
+class ArgumentError(DwenvError, TypeError):
+    """An argument of the wrong kind, or one that the function does not take."""
+
+
 class MoveError(DwenvError):
     """A move that the rules refuse. `rule` is a short fixed name for the rule that it broke."""
 

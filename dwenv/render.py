@@ -12,26 +12,14 @@ from dwenv.files.text import printable
 from dwenv.rules.board import Turn
 from dwenv.rules.outcomes import Outcome, Tokens
 from dwenv.rules.records import Record
-from dwenv.rules.sets import OPPONENT, SLOTS, TEAMS, Code, Team, Words
+from dwenv.rules.sets import OPPONENT, TEAMS, Code, RuleSet, Team, Words, rule_set
 from dwenv.rules.views import View
-
-_REASONS = {
-    "interceptions": "on two interceptions",
-    "miscommunications": "on the other team's two miscommunications",
-    "tokens": "on an interception and a miscommunication",
-    "survival": "by lasting every round",
-    "points": "on points",
-    "keywords": "on keyword guesses",
-}
+from dwenv.rules.wording import NUMBERS, count_of, write_code
 
 
 def plain(text: str, style: str = "") -> Text:
     """Text that rich reads neither as markup nor as terminal codes."""
     return Text(printable(text), style)
-
-
-def write_code(code: Code) -> str:
-    return "-".join(map(str, code))
 
 
 def to_text(renderable: RenderableType) -> str:
@@ -53,7 +41,7 @@ def show_record(record: Record) -> Group:
         when = "tie-break" if fault.role == "keyword_guesser" else f"round {fault.round + 1}"
         parts.append(plain(f"{when}, {fault.seat} forfeited ({fault.rule}): {fault.detail}", "dim"))
     if record.outcome:
-        parts.append(plain(write_outcome(record.outcome), "bold"))
+        parts.append(plain(write_outcome(record.outcome, rule_set(record.rules)), "bold"))
     return Group(*parts)
 
 
@@ -62,14 +50,23 @@ def show_view(view: View) -> Group:
     return Group(*_view_parts(view))
 
 
-def write_outcome(outcome: Outcome) -> str:
-    return f"{outcome.winner} wins {_REASONS[outcome.reason]}" if outcome.winner else "a draw"
+def write_outcome(outcome: Outcome, rules: RuleSet) -> str:
+    pooled = "an interception and a miscommunication" if rules.tokens == 2 else f"{NUMBERS[rules.tokens]} tokens in all"
+    reasons = {
+        "interceptions": f"on {count_of(rules.tokens, 'interception')}",
+        "miscommunications": f"on the other team's {count_of(rules.tokens, 'miscommunication')}",
+        "tokens": f"on {pooled}",
+        "survival": "by lasting every round",
+        "points": "on points",
+        "keywords": "on keyword guesses",
+    }
+    return f"{outcome.winner} wins {reasons[outcome.reason]}" if outcome.winner else "a draw"
 
 
 def _view_parts(view: View) -> Iterator[RenderableType]:
     own = view.known_keywords
     for team, tokens, keywords in (
-        (OPPONENT[view.team], view.tokens[1], ("?",) * SLOTS),
+        (OPPONENT[view.team], view.tokens[1], ("?",) * view.rules.slots),
         (view.team, view.tokens[0], own),
     ):
         whose = "your team" if team == view.team else "opponents"
@@ -92,7 +89,7 @@ def _sheet(team: Team, keywords: Words, turns: Sequence[Turn], with_guesses: boo
     for turn in turns:
         if turn.team == team:
             by_slot = dict(zip(turn.code, turn.clues or (), strict=False))
-            clues = [plain(by_slot.get(slot, "")) for slot in range(SLOTS)]
+            clues = [plain(by_slot.get(slot, "")) for slot in range(len(keywords))]
             table.add_row(str(turn.round + 1), *clues, write_code(turn.code), *(_guesses(turn) if with_guesses else ()))
     return table
 

@@ -1,7 +1,5 @@
 """DogWhistle's files (Xu et al. 2021): a row for each clue, tab-separated."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,12 +10,13 @@ from typing import Literal
 from msgspec import Struct
 
 from dwenv.errors import DwenvError
+from dwenv.files.delimited import split_rows
 from dwenv.files.text import PathLike, read_text
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.records import MAX_TURNS
 from dwenv.rules.board import History, Turn
 from dwenv.rules.records import RECORD_VERSION, Record
-from dwenv.rules.sets import CODE_INDEX, CODE_LENGTH, SLOTS, Words
+from dwenv.rules.sets import CODE_LENGTH, CODES, SLOTS, Words
 from dwenv.words import lang_of
 
 Task = Literal["insider", "outsider"]
@@ -139,7 +138,7 @@ def _turn(rows: list[Row], round: int) -> Turn | None:
     context = "".join(rows[0].context.split())
     for ordered in permutations(rows):
         clues, code = tuple(row.clue for row in ordered), tuple(row.label or 0 for row in ordered)
-        if code in CODE_INDEX and "".join(",".join(clues).split()) == context:
+        if code in CODES and "".join(",".join(clues).split()) == context:
             return Turn(round, "red", code, clues, None, None, interceptable=round > 0)
     return None
 
@@ -161,24 +160,15 @@ def _task_of(path: Path, options: list[str]) -> Task:
 
 def _cells(path: Path, text: str, invalid: InvalidRows) -> Iterator[tuple[int, list[str]]]:
     """Each well-formed row's line and five cells."""
-    lines = io.StringIO(text).readlines()
-    at, headings = 0, _MAX_HEADING_ROWS
-    while at < len(lines):
-        reader = csv.reader((lines[index] for index in range(at, len(lines))), delimiter="\t", strict=True)
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-            cause = _flaw(cells)
-        except csv.Error as error:
-            cells, cause = ["0"], f"a quotation mark is out of place ({error})"
-        if cause is None:
+    headings = _MAX_HEADING_ROWS
+    for line, cells in split_rows(text, columns=_COLUMNS):
+        if (cause := _flaw(cells)) is None:
             headings = 0
-            yield at + 1, [*cells, ""][:_COLUMNS]
-        elif any(cells) and headings and _is_heading(cells):
+            yield line, [*cells, ""][:_COLUMNS]
+        elif headings and _is_heading(cells):
             headings -= 1
-        elif any(cells):
-            invalid.report(f"{path}, line {at + 1}", cause)
-        # A stray quote swallows the lines after it, so a bad row costs only its own first line.
-        at += reader.line_num if cause is None else 1
+        else:
+            invalid.report(f"{path}, line {line}", cause)
 
 
 def _flaw(cells: list[str]) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from gymnasium import Space
 
+from dwenv.arguments import checked
 from dwenv.envs import prose
 from dwenv.envs.game import RENDER_MODES, check_render_mode, render
 from dwenv.envs.turn_based import OrderedAECEnv
@@ -31,6 +32,7 @@ class ReplayEnv(OrderedAECEnv):
 
     metadata = {"name": "decrypto_replay_v0", "render_modes": RENDER_MODES, "is_parallelizable": False}  # noqa: RUF012
 
+    @checked
     def __init__(
         self,
         path: Games,
@@ -73,7 +75,7 @@ class ReplayEnv(OrderedAECEnv):
             return
         view, turn = self._playback.moves[0]
         try:
-            move = check_move(view, parse_move(view.role, action) if isinstance(action, str) else action)
+            move = check_move(view, parse_move(view.rules, view.role, action) if isinstance(action, str) else action)
         except MoveError:
             if self._strict:
                 raise

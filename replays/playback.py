@@ -7,14 +7,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dwenv.envs.dealer import reset_option
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.replays.reading import read_games
-from dwenv.replays.records import MAX_TURNS
+from dwenv.replays.records import MAX_TURNS, only_records
 from dwenv.rules.board import Turn
 from dwenv.rules.records import Record
 from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import Team
+from dwenv.rules.sets import Team, rule_set
 from dwenv.rules.views import IdleView, View
 
 Games = PathLike | Iterable[Record]
@@ -24,7 +25,7 @@ class Playback:
     """`moves` holds what is left of the current side: each view that the role had, with the turn that followed."""
 
     def __init__(self, games: Games, role: str, **reading: Any) -> None:
-        records = read_games(games, **reading) if isinstance(games, str | OsPath) else games
+        records = read_games(games, **reading) if isinstance(games, str | OsPath) else only_records(games)
         self.role = role
         self._sides: list[tuple[Record, Team]] = [
             (record, team) for record in records for team in dict.fromkeys(t.team for _, t in record.views(role))
@@ -32,6 +33,7 @@ class Playback:
         if not self._sides:
             raise DwenvError(f"the recorded games hold no move for the {role}")
         self.lang = self._sides[0][0].lang
+        self.rule_sets = [rule_set(name) for name in dict.fromkeys(record.rules for record, _ in self._sides)]
         self.moves: list[tuple[View, Turn]] = []
         self._rng = hashed_rng(secrets.randbits(128))
         self._number = -1
@@ -53,7 +55,8 @@ class Playback:
         if seed is not None:
             self._rng = hashed_rng(seed, "replay")
         following = int(self._rng.integers(len(self))) if shuffled or seed is not None else self._number + 1
-        number = (options or {}).get("game", following % len(self))
+        chosen = reset_option(options, "game")
+        number = following % len(self) if chosen is None else chosen
         if number not in range(len(self)):
             raise DwenvError(f"there is no game {number!r}: choose from 0 to {len(self) - 1}")
         record, team = self._sides[number]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.replays import dogwhistle
@@ -12,6 +13,7 @@ from dwenv.replays.records import GAMES_FILE, RECORD_SUFFIXES, read_records
 from dwenv.rules.records import Record
 
 
+@checked
 def read_games(
     path: PathLike, *, split: str = "dev", encoding: str = "utf-8", skip_invalid: bool = False
 ) -> Iterator[Record]:

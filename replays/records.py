@@ -7,12 +7,15 @@ from pathlib import Path
 
 import msgspec
 
+from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
+from dwenv.files.formats import format_fault
 from dwenv.files.text import MEGABYTE, PathLike, replacing
 from dwenv.replays.invalid import InvalidRows
 from dwenv.rules.records import RECORD_VERSION, Record
-from dwenv.rules.sets import CODE_INDEX, CODE_LENGTH, RULE_SETS, SLOTS, TEAM_INDEX, TEAM_OF
-from dwenv.words import LANGUAGES
+from dwenv.rules.sets import TEAM_INDEX, TEAM_OF, rule_set
+from dwenv.rules.wording import count_of
+from dwenv.words import check_lang
 
 GAMES_FILE = "games.jsonl"
 RECORD_SUFFIXES = (".jsonl", ".ndjson")
@@ -29,9 +32,16 @@ def to_line(record: Record) -> bytes:
     return msgspec.json.encode(record) + b"\n"
 
 
+def only_records(records: Iterable[Record]) -> Iterator[Record]:
+    for record in records:
+        check_argument("each game", record, Record)
+        yield record
+
+
+@checked
 def write_records(path: PathLike, records: Iterable[Record]) -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
-        file.writelines(map(to_line, records))
+        file.writelines(map(to_line, only_records(records)))
 
 
 def append_records(path: Path, records: Iterable[Record]) -> None:
@@ -76,22 +86,19 @@ def _parse(line: bytes) -> Record | str:
             version = msgspec.json.decode(line, type=_Versioned).version
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             version = RECORD_VERSION
-        return _check_version(version) or f"not a game record in UTF-8 JSON: {error}"
-    return _check_version(record.version) or flaw(record) or record
-
-
-def _check_version(version: int) -> str | None:
-    if version == RECORD_VERSION:
-        return None
-    return f"a record of format {version}, and this dwenv reads format {RECORD_VERSION}; upgrade dwenv"
+        return format_fault(version, RECORD_VERSION) or f"not a game record in UTF-8 JSON: {error}"
+    return format_fault(record.version, RECORD_VERSION) or flaw(record) or record
 
 
 def flaw(record: Record) -> str | None:
     """Why the record cannot be replayed, if it cannot. Clues and guesses that broke the rules are no flaw."""
-    if record.rules not in RULE_SETS or record.lang not in LANGUAGES:
-        return f"unknown rules {record.rules!r} or language {record.lang!r}"
-    if len(record.keywords) not in (1, 2) or any(len(words) != SLOTS for words in record.keywords):
-        return "each encoding team needs four keywords"
+    try:
+        rules = rule_set(record.rules)
+        check_lang(record.lang)
+    except DwenvError as error:
+        return str(error)
+    if len(record.keywords) not in (1, 2) or any(len(words) != rules.slots for words in record.keywords):
+        return f"each encoding team needs {count_of(rules.slots, 'keyword')}"
     if len(record.turns) > MAX_TURNS:
         return f"more than {MAX_TURNS} turns"
     if any(fault.seat not in TEAM_OF for fault in record.faults):
@@ -99,8 +106,10 @@ def flaw(record: Record) -> str | None:
     for position, turn in enumerate(record.turns):
         if (turn.round, TEAM_INDEX[turn.team]) != divmod(position, len(record.keywords)):
             return f"turn {position} is out of order: round {turn.round}, team {turn.team}"
-        if turn.code not in CODE_INDEX:
-            return f"round {turn.round}: the code {turn.code} is not three distinct slots"
-        if any(part is not None and len(part) != CODE_LENGTH for part in (turn.clues, turn.decode, turn.intercept)):
-            return f"round {turn.round}: clues and guesses come in threes"
+        if turn.code not in rules.code_numbers:
+            return f"round {turn.round}: the code {turn.code} is not {count_of(rules.code_length, 'distinct slot')}"
+        if any(
+            part is not None and len(part) != rules.code_length for part in (turn.clues, turn.decode, turn.intercept)
+        ):
+            return f"round {turn.round}: the clues and the guesses must be as long as the code"
     return None

@@ -5,13 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+from hypothesis import strategies as st
+from msgspec.structs import asdict
+
 import dwenv
 from dwenv import engine
-from dwenv.agents.asking import apply, ask
+from dwenv.agents.asking import ask
 from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import CODES, RULE_SETS
+from dwenv.rules.sets import CODES, RULE_SETS, rule_set
 
 RULES = list(RULE_SETS)
+SWITCHES = [name for name, value in asdict(RULE_SETS["meta"]).items() if isinstance(value, bool)]
 ROOT = Path(__file__).parents[1]
 DEAL = dwenv.Deal(
     (("cat", "piano", "river", "bread"), ("moon", "doctor", "train", "winter")),
@@ -25,6 +29,22 @@ CHINESE_ROWS = [
     ["4", "医生,大海,钢琴,面包", "音乐,沙滩,病人", "沙滩", "1"],
     ["5", "医生,大海,钢琴,面包", "音乐,沙滩,病人", "病人", "0"],
 ]
+
+
+@st.composite
+def rules_of_any_size(draw, most_rounds=10):
+    """A spec with any sizes, and any switches changed."""
+    slots = draw(st.integers(2, 6))
+    options = {"slots": slots, "code_length": draw(st.integers(1, min(slots, 4))), "tokens": draw(st.integers(1, 4))}
+    options |= draw(st.dictionaries(st.sampled_from(SWITCHES), st.booleans(), max_size=3))
+    spec = ",".join([draw(st.sampled_from(RULES)), *(f"{name}={value}" for name, value in options.items())])
+    rules = rule_set(f"{spec},rounds=1")
+    most = most_rounds if rules.codes_repeat else min(most_rounds, len(rules.codes))
+    return rule_set(f"{spec},rounds={draw(st.integers(1, most))}")
+
+
+def any_rules(most_rounds=10):
+    return st.sampled_from(list(RULE_SETS.values())) | rules_of_any_size(most_rounds)
 
 
 def wrong(code):
@@ -66,7 +86,7 @@ def agent_views(agent, rules="dogwhistle", lang="zh", games=3):
             view = engine.view(state, seat)
             [move] = ask(agent, role, [view], [hashed_rng(game, seat, view.round)])
             yield view, move
-            state = apply(state, seat, move)
+            state = engine.play(state, seat, move)
 
 
 def write_rows(path, rows, encoding="utf-8"):

@@ -1,7 +1,6 @@
 """A training run's folder. Its `training.json` holds the run's settings, and names all that the run writes."""
 
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 import msgspec
 
 from dwenv.errors import DwenvError
-from dwenv.files.folders import LOCK_FILE, lock_folder
+from dwenv.files.folders import LOCK_FILE, claim_folder, first_difference, remove
 from dwenv.files.formats import read_json, short_checksum, write_json
 from dwenv.files.text import PathLike
 
@@ -28,7 +27,7 @@ class Run(msgspec.Struct, frozen=True):
 
 
 @contextmanager
-def claim_folder(
+def open_training(
     out: PathLike, kind: str, settings: object, writes: Sequence[str], *, overwrite: bool = False
 ) -> Iterator[Path]:
     """Hold the folder for one run. What an earlier run of this kind and these settings left is kept, to resume from.
@@ -38,14 +37,7 @@ def claim_folder(
     """
     folder = Path(out)
     run = Run(_VERSION, kind, msgspec.json.decode(msgspec.json.encode(settings, enc_hook=str)), tuple(writes))
-    # Checked before locking too, so that a folder that is refused gains no lock file.
-    _check(folder, run, overwrite)
-    try:
-        lock = lock_folder(folder, "training there")
-    except OSError as error:
-        raise DwenvError(f"{folder}: cannot write there: {error.strerror}") from None
-    with lock:
-        earlier = _check(folder, run, overwrite)
+    with claim_folder(folder, "training there", lambda: _check(folder, run, overwrite)) as earlier:
         for entry in folder.iterdir() if earlier else ():
             name = _SCRATCH_PREFIX.sub("", entry.name)
             if earlier and name in earlier.writes and (overwrite or name != entry.name):
@@ -65,13 +57,6 @@ def checksum(data: object) -> str:
     return short_checksum(msgspec.json.encode(data))
 
 
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
 def _check(folder: Path, run: Run, overwrite: bool) -> Run | None:
     """Refuse a folder that is not this run's to use. Returns the run that it holds."""
     earlier = read_run(folder) if (folder / RUN_FILE).exists() else None
@@ -86,16 +71,7 @@ def _check(folder: Path, run: Run, overwrite: bool) -> Run | None:
     if (
         earlier
         and names.intersection(earlier.writes)
-        and (change := _difference({"kind": earlier.kind} | earlier.settings, {"kind": run.kind} | run.settings))
+        and (change := first_difference({"kind": earlier.kind} | earlier.settings, {"kind": run.kind} | run.settings))
     ):
         raise DwenvError(f"{folder}: holds another run ({change}); choose another folder, or pass --overwrite")
     return earlier
-
-
-def _difference(saved: dict[str, Any], wanted: dict[str, Any]) -> str | None:
-    for name in saved | wanted:
-        old, new = saved.get(name), wanted.get(name)
-        if old != new:
-            nested = isinstance(old, dict) and isinstance(new, dict) and _difference(old, new)
-            return nested or f"its {name} is {old!r:.60}, not {new!r:.60}"
-    return None

@@ -5,20 +5,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dwenv import engine
-from dwenv.agents.asking import Failure, apply, ask
 from dwenv.agents.base import Agent
-from dwenv.agents.specs import Spec, make_agent, name_of
-from dwenv.envs.game import Game
-from dwenv.envs.layout import MAX_ROUNDS
+from dwenv.agents.specs import Spec, make_player, name_of
+from dwenv.agents.table import Luck, Players, Table, let_agents_move
+from dwenv.envs.dealer import Dealer
+from dwenv.envs.layout import rounds_shown
 from dwenv.envs.options import CheckedOptions
+from dwenv.envs.rewards import team_rewards
 from dwenv.errors import DwenvError, MoveError
 from dwenv.replays.playback import Playback
 from dwenv.rules.board import Turn
 from dwenv.rules.moves import check_code
 from dwenv.rules.records import Record
-from dwenv.rules.seeds import hashed_rng, seat_rng
-from dwenv.rules.sets import CODE_LENGTH, TEAM_INDEX, TEAM_OF, TEAMS, Role, Team
+from dwenv.rules.seeds import hashed_rng
+from dwenv.rules.sets import TEAM_INDEX, TEAMS, Role, Team
 from dwenv.rules.views import View
 
 Population = Spec | Sequence[Spec]
@@ -31,67 +31,78 @@ class LiveEpisodes:
     def __init__(self, role: Role, setup: CheckedOptions, populations: Mapping[Role, Population]) -> None:
         self._role = role
         self._team: Team = "blue" if role == "interceptor" else "red"
-        self._game = Game(setup)
+        self._setup, self._dealer = setup, Dealer(setup)
         self._populations = {each: _load(each, specs, setup) for each, specs in populations.items()}
-        self._unpaid = 0.0
+        self._seated: Table | None = None
+
+    @property
+    def _table(self) -> Table:
+        if self._seated is None:
+            raise DwenvError("call reset() first")
+        return self._seated
 
     @property
     def over(self) -> bool:
-        return self._game.state.over
+        return self._table.state.over
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        game = self._game
+        dealer = self._dealer
         # Agents' forfeits can end a game before the learner has had a move.
         for attempt in range(_MAX_REDEALS):
-            game.reset(None if attempt else seed, options)
-            draws = hashed_rng(game.seed, "population", game.number)
-            self._agents = {
-                (team, role): agents[draws.integers(len(agents))]
-                for team in TEAMS
-                for role, agents in self._populations.items()
-            }
-            self._rngs = {seat: seat_rng(game.seed, game.number, 0, seat) for seat in game.setup.rules.seats}
-            self._unpaid = self._let_agents_move()
+            self._paid_up_to = dealer.start(None if attempt else seed, options)
+            luck = Luck(dealer.seed, dealer.number)
+            self._seated = Table(self._paid_up_to, self._draw_players(), luck, strict=self._setup.strict)
+            self._let_agents_move()
             if not self.over:
                 return
-        raise DwenvError(f"the {self._role} had no move in {_MAX_REDEALS} games: {game.state.faults[-1].detail}")
+        cause = faults[-1].detail if (faults := self._table.state.faults) else "the rules give it none"
+        raise DwenvError(f"the {self._role} had no move in {_MAX_REDEALS} games: {cause}")
 
     def view(self) -> View:
-        return engine.view(self._game.state, self._seat())
+        return self._table.view(self._seat())
 
     def play(self, move: Any) -> tuple[float, bool]:
         """The reward up to the learner's next move, and whether this one was illegal."""
-        seat = self._seat()
-        reward = self._own(self._game.play(seat, move)) + self._unpaid
-        illegal, self._unpaid = bool(self._game.illegal[seat]), 0.0
-        return reward + self._let_agents_move(), illegal
+        table = self._table
+        faults = table.state.faults
+        table.play(self._seat(), move)
+        illegal = table.state.faults is not faults
+        self._let_agents_move()
+        before, self._paid_up_to = self._paid_up_to, table.state
+        return team_rewards(self._setup.reward, before, table.state)[TEAM_INDEX[self._team]], illegal
 
     def record(self) -> Record:
-        return self._game.record()
+        return self._table.record()
 
     def _seat(self) -> str:
-        return self._game.setup.rules.seat(self._team, self._role, self._game.state.board.round)
+        return self._setup.rules.seat(self._team, self._role, self._table.state.board.round)
 
-    def _own(self, paid: list[float] | None) -> float:
-        return paid[TEAM_INDEX[self._team]] if paid else 0.0
+    def _draw_players(self) -> Players:
+        draws = hashed_rng(self._dealer.seed, "population", self._dealer.number)
+        players = {
+            (team, role): agents[draws.integers(len(agents))]
+            for team in TEAMS
+            for role, agents in self._populations.items()
+        }
+        players |= {(team, "keyword_guesser"): players[team, "interceptor"] for team in TEAMS}
+        del players[self._team, self._role]
+        return players
 
-    def _let_agents_move(self) -> float:
-        game, reward = self._game, 0.0
-        while not self.over and game.state.role(self._seat()) != self._role:
-            seat, role = game.state.waiting[0]
-            agent = self._agents[TEAM_OF[seat], "interceptor" if role == "keyword_guesser" else role]
-            [move] = ask(agent, role, [engine.view(game.state, seat)], [self._rngs[seat]])
-            # Nobody reads a training run's records, so a broken partner would go unnoticed.
-            if isinstance(move, Failure) and move.rule == "error":
-                raise DwenvError(f"the {role}, {name_of(agent)}, failed: {move.detail}")
-            reward += self._own(game.move_to(apply(game.state, seat, move), seat))
-        return reward
+    def _let_agents_move(self) -> None:
+        while not self.over and not self._table.awaited():
+            for agent, role, failure in let_agents_move([self._table]):
+                # Nobody reads a training run's records, so a broken partner would go unnoticed.
+                if failure.rule == "error":
+                    raise DwenvError(f"the {role}, {name_of(agent)}, failed: {failure.detail}")
 
 
 class RecordedEpisodes:
     """The learner guesses at recorded clues, and the game goes on as it was recorded."""
 
     def __init__(self, playback: Playback, setup: CheckedOptions) -> None:
+        for rules in playback.rule_sets:
+            if rules.codes != setup.rules.codes:
+                raise DwenvError(f"games of {rules.name} have other slots or codes than {setup.rules.name}")
         self._playback = playback
         self._setup = setup
 
@@ -100,14 +111,14 @@ class RecordedEpisodes:
         return not self._playback.moves
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        self._playback.reset(seed, options, shuffled=True, rounds=MAX_ROUNDS)
+        self._playback.reset(seed, options, shuffled=True, rounds=rounds_shown(self._setup.rules))
 
     def view(self) -> View:
         return self._playback.view()
 
     def play(self, move: Any) -> tuple[float, bool]:
         try:
-            guess = check_code(move)
+            guess = check_code(move, self._setup.rules)
         except MoveError:
             if self._setup.strict:
                 raise
@@ -124,11 +135,11 @@ class RecordedEpisodes:
         if callable(reward):
             return float(reward(turn)) * (1 if decoding else -1)
         right = turn.clues_read if decoding else turn.clues_leaked
-        return right / CODE_LENGTH if reward == "clues" else float(right == CODE_LENGTH)
+        return right / len(turn.code) if reward == "clues" else float(right == len(turn.code))
 
 
 def _load(role: Role, population: Population, setup: CheckedOptions) -> list[Agent]:
     specs = [population] if isinstance(population, str | Agent) else list(population)
     if not specs:
         raise DwenvError(f"the population of {role}s is empty")
-    return [make_agent(spec, setup.lang, deck=setup.deck, vocabulary=setup.vocabulary) for spec in specs]
+    return [make_player(spec, setup) for spec in specs]

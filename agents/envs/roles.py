@@ -8,6 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from dwenv.agents.envs.episodes import LiveEpisodes, Population, RecordedEpisodes
+from dwenv.arguments import checked
 from dwenv.envs.game import RENDER_MODES, check_render_mode, render
 from dwenv.envs.index_game import as_index
 from dwenv.envs.layout import Layout
@@ -15,7 +16,7 @@ from dwenv.envs.options import CheckedOptions, Options
 from dwenv.errors import DwenvError, MalformedMoveError
 from dwenv.replays.playback import Games, Playback
 from dwenv.rules.records import Record
-from dwenv.rules.sets import CODE_LENGTH, CODES, Role
+from dwenv.rules.sets import Role
 from dwenv.rules.views import EncoderView, View
 
 Observation = dict[str, NDArray[Any]]
@@ -27,7 +28,7 @@ class RoleEnv(gymnasium.Env[Observation, Any]):
     A list of specs is a population, from which each team draws anew for each game. With `games`, a path or records,
     a guessing role plays recorded games instead.
 
-    Actions: the encoder picks a word of the vocabulary, three steps to a turn. A guesser picks one of the 24 codes.
+    Actions: the encoder picks a word of the vocabulary, a step for each clue. A guesser picks one of the codes.
 
     Observations: as in `dwenv.env`, with a mask over this role's actions. `action_masks()` gives it too.
 
@@ -39,6 +40,7 @@ class RoleEnv(gymnasium.Env[Observation, Any]):
     role: ClassVar[Role]
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
 
+    @checked
     def __init__(
         self,
         *,
@@ -58,11 +60,14 @@ class RoleEnv(gymnasium.Env[Observation, Any]):
             raise DwenvError("recorded games cannot answer new clues, so only the guessing environments take `games`")
         else:
             playback = Playback(games, self.role)
-            self.setup = CheckedOptions.of(**options | {"lang": options.get("lang") or playback.lang})
+            lang = options.get("lang") or playback.lang
+            self.setup = CheckedOptions.of(
+                **options | {"lang": lang, "rules": options.get("rules", playback.rule_sets[0])}
+            )
             self._episodes = RecordedEpisodes(playback, self.setup)
         self.layout = Layout(self.setup)
         self.render_mode = check_render_mode(render_mode)
-        self._actions = len(self.setup.vocabulary) if self.role == "encoder" else len(CODES)
+        self._actions = len(self.setup.vocabulary) if self.role == "encoder" else len(self.layout.codes)
         self.action_space = spaces.Discrete(self._actions)
         self.observation_space: spaces.Space[Any] = self.layout.space(self._actions)
         self._draft: tuple[str | None, ...] = ()
@@ -87,9 +92,9 @@ class RoleEnv(gymnasium.Env[Observation, Any]):
             if self.setup.strict and word and (fault := view.fault(word, self._picked())):
                 raise fault
             self._draft = (*self._draft, word)
-            if len(self._draft) < CODE_LENGTH:
+            if len(self._draft) < len(view.code):
                 return self._observe(), 0.0, False, False, {"illegal": 0}
-        move = self._draft or (CODES[number] if in_range else number)
+        move = self._draft or (self.layout.codes[number] if in_range else number)
         self._draft = ()
         reward, illegal = self._episodes.play(move)
         if self._episodes.over and self.render_mode == "human":

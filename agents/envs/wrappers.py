@@ -11,6 +11,7 @@ from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 from dwenv.agents.envs.features import WordFeatures
 from dwenv.agents.envs.roles import EncoderEnv, RoleEnv
 from dwenv.agents.vectors import VectorTable
+from dwenv.arguments import checked
 from dwenv.envs.index import IndexEnv, ParallelIndexEnv
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
@@ -18,6 +19,7 @@ from dwenv.files.text import PathLike
 Vectors = PathLike | VectorTable
 
 
+@checked
 def with_word_vectors(env: Any, vectors: Vectors = "default") -> Any:
     """Wrap `dwenv.env()`, `dwenv.parallel_env()` or a Gymnasium role, so that it shows word vectors in place of ids.
 

@@ -10,15 +10,17 @@ from typing import Any
 
 from numpy.random import Generator
 
-from dwenv.agents.asking import Conversation, Failure, describe_error, keep_conversation
+from dwenv.agents.asking import Conversation, Failure, describe_error, with_conversation
 from dwenv.agents.base import Agent, Provenance
 from dwenv.agents.llm.answers import read_move, without_thoughts
 from dwenv.agents.llm.cache import ReplyCache
 from dwenv.agents.llm.server import DEFAULT_KEY_VARIABLE, Reply, Server
-from dwenv.agents.llm.templates import Prompts
+from dwenv.agents.llm.templates import Prompts, any_size_prompts
+from dwenv.arguments import checked
 from dwenv.errors import AgentUnavailableError, DwenvError, MoveError
 from dwenv.rules.moves import Move
 from dwenv.rules.records import Message
+from dwenv.rules.sets import RuleSet
 from dwenv.rules.views import View
 from dwenv.words import Deck, Vocabulary
 
@@ -29,6 +31,7 @@ _SEEDS = 2**31
 class LlmAgent(Agent):
     """Plays every role through the OpenAI-compatible server at `url`. docs/language-models.md gives the options."""
 
+    @checked
     def __init__(
         self,
         model: str,
@@ -64,6 +67,10 @@ class LlmAgent(Agent):
         super().prepare(lang, deck, vocabulary)
         self._prompts_in(lang)
 
+    def check_rules(self, rules: RuleSet) -> None:
+        for lang in self._prompts:
+            self._prompts_for(lang, rules).try_out(lang, rules)
+
     def provenance(self, lang: str) -> Provenance:
         return Provenance((self._model,), {"prompts": self._prompts_in(lang).checksum})
 
@@ -85,14 +92,12 @@ class LlmAgent(Agent):
         # Unlike an executor's, this pool's threads do not hold up Ctrl-C.
         with ThreadPool(min(self._concurrency, len(views)) or 1) as pool:
             results = list(filter(None, pool.starmap(converse, zip(views, draws, strict=True), chunksize=1)))
-        for view, (_, conversation) in zip(views, results, strict=True):
-            keep_conversation(view, conversation)
-        return [move for move, _ in results]
+        return [with_conversation(move, conversation) for move, conversation in results]
 
     encode_batch = decode_batch = intercept_batch = guess_keywords_batch = _move_batch
 
     def _converse(self, view: View, draw: int) -> tuple[Move | Failure, Conversation]:
-        prompts = self._prompts_in(view.lang)
+        prompts = self._prompts_for(view.lang, view.rules)
         system, question = prompts.opening(view)
         messages = [Message("system", system), Message("user", question)]
         replies: list[Reply] = []
@@ -118,6 +123,10 @@ class LlmAgent(Agent):
             request["seed"] = (draw + len(messages)) % _SEEDS
         # The draw comes from the seat's generator: a resumed run repeats it, and another deal, leg or seed does not.
         return self._cache.get((self._server.url, request, draw), partial(self._server.complete, request))
+
+    def _prompts_for(self, lang: str, rules: RuleSet) -> Prompts:
+        usual = rules.has_usual_codes and rules.tokens == 2
+        return self._prompts_in(lang) if usual else any_size_prompts(lang, self._prompt_folder)
 
     def _prompts_in(self, lang: str) -> Prompts:
         if lang not in self._prompts:

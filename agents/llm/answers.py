@@ -46,7 +46,7 @@ def read_move(view: View, reply: Reply) -> Move:
 
 def _is_bare_answer(view: View, text: str) -> bool:
     if isinstance(view, GuessView):
-        return isinstance(parse_move(view.role, text), tuple)
+        return isinstance(parse_move(view.rules, view.role, text), tuple)
     items, length = _leading_list(text)
     return length == len(text) > 0 and all(isinstance(item, str) for item in items)
 
@@ -55,8 +55,10 @@ def _parse(view: View, answer: str) -> Any:
     items, length = _leading_list(answer)
     line = answer.partition("\n")[0].strip(_DECORATION)
     if isinstance(view, GuessView):
-        return parse_move(view.role, answer[:length] or line)
-    return items if length else [word.strip(_QUOTES) for word in parse_move(view.role, line.strip("[]【】"))]
+        return parse_move(view.rules, view.role, answer[:length] or line)
+    return (
+        items if length else [word.strip(_QUOTES) for word in parse_move(view.rules, view.role, line.strip("[]【】"))]
+    )
 
 
 def _leading_list(text: str) -> tuple[list[Any], int]:

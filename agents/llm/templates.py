@@ -13,7 +13,10 @@ from msgspec.structs import asdict
 from dwenv.errors import DwenvError, MoveError
 from dwenv.files.formats import short_checksum
 from dwenv.files.text import read_text
+from dwenv.rules.board import Board
+from dwenv.rules.sets import RULE_SETS, RuleSet
 from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, KeywordView, View
+from dwenv.rules.wording import example_code
 from dwenv.words import LANGUAGES
 
 _BUNDLED = Path(__file__).resolve().parent / "prompts"
@@ -26,11 +29,15 @@ _UNSAFE = re.compile(r"[<>\[\]\x85\u2028\u2029]")
 class Prompts:
     """A language's templates. A file in `folder`, or in its subfolder for the language, replaces the bundled one."""
 
-    def __init__(self, lang: str, folder: Path | None = None) -> None:
-        self._paths = _templates_in(_BUNDLED / lang) | (_replacements(folder, lang) if folder else {})
+    def __init__(self, lang: str, folder: Path | None = None, bundled: Path = _BUNDLED) -> None:
+        self._paths = _templates_in(bundled / lang) | (_replacements(folder, lang) if folder else {})
         self._sources = {name: _read(self._paths[name]) for name in _NAMES}
         self.checksum = short_checksum(json.dumps(self._sources).encode())
-        for view in _sample_views(lang):
+        self.try_out(lang, RULE_SETS["dogwhistle"])
+
+    def try_out(self, lang: str, rules: RuleSet) -> None:
+        """Fill in every template, so that a mistake in one shows before anything is paid for."""
+        for view in _sample_views(lang, rules):
             self.opening(view)
             self.retry(view, MoveError("malformed", ""))
 
@@ -43,11 +50,18 @@ class Prompts:
 
     def _render(self, name: str, view: View, **more: str) -> str:
         try:
-            return _compile(self._sources[name]).render(asdict(view), role=view.role, **more).strip()
+            template = _compile(self._sources[name])
+            return template.render(asdict(view), role=view.role, example=example_code(view.rules), **more).strip()
         except TemplateSyntaxError as error:
             raise DwenvError(f"{self._paths[name]}, line {error.lineno}: {error.message}") from None
         except Exception as error:
             raise DwenvError(f"{self._paths[name]}: {error}, in the prompt for the {view.role}") from None
+
+
+@lru_cache(maxsize=16)
+def any_size_prompts(lang: str, folder: Path | None) -> Prompts:
+    """For other sizes than the named rule sets'. Runs and cached replies are keyed on the first set, so that stays."""
+    return Prompts(lang, folder, _BUNDLED / "any_size")
 
 
 def _quote(value: Any) -> str:
@@ -88,12 +102,15 @@ def _replacements(folder: Path, lang: str) -> dict[str, Path]:
     return found
 
 
-def _sample_views(lang: str) -> tuple[View, ...]:
-    """A view for each role, so that a mistake in a template shows before anything is paid for."""
-    keywords, clues = ("a", "b", "c", "d"), ("x", "y", "z")
+def _sample_views(lang: str, rules: RuleSet) -> tuple[View, ...]:
+    board, keywords, clues = (
+        Board.empty(rules, lang),
+        tuple("abcdef"[: rules.slots]),
+        tuple("wxyz"[: rules.code_length]),
+    )
     return (
-        EncoderView(lang=lang, keywords=keywords, code=(0, 1, 2)),
-        DecoderView(lang=lang, keywords=keywords, clues=clues),
-        InterceptorView(lang=lang, own_keywords=keywords, clues=clues),
-        KeywordView(lang=lang, own_keywords=keywords),
+        EncoderView.of(board, "red", keywords=keywords, code=rules.codes[0]),
+        DecoderView.of(board, "red", keywords=keywords, clues=clues),
+        InterceptorView.of(board, "red", own_keywords=keywords, clues=clues),
+        KeywordView.of(board, "red", own_keywords=keywords),
     )

@@ -14,10 +14,10 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from dwenv.agents.base import Provenance
 from dwenv.agents.neural.hub import load_pretrained, token_limit
-from dwenv.agents.reranking import CANDIDATES, SECRECY, RerankingAgent
+from dwenv.agents.reranking import CANDIDATES, SECRECY, RerankingAgent, split_scores
 from dwenv.errors import DwenvError
+from dwenv.files.formats import check_format
 from dwenv.replays.dogwhistle import TASKS, Task
-from dwenv.rules.sets import SLOTS
 from dwenv.rules.views import GuessView
 
 _VERSION = 1
@@ -67,8 +67,7 @@ class ChoiceModel:
             settings = msgspec.convert(getattr(model.config, "dwenv", None), _Settings)
         except msgspec.ValidationError:
             raise DwenvError(f"{folder}: not a model that this version of dwenv train choice saved") from None
-        if settings.version > _VERSION:
-            raise DwenvError(f"{folder}: model format {settings.version} is newer than {_VERSION}; upgrade dwenv")
+        check_format(folder, settings.version, _VERSION)
         return cls(model, tokenizer, settings)
 
     def logits(self, options: Sequence[Option]) -> torch.Tensor:
@@ -155,10 +154,8 @@ class ChoiceAgent(RerankingAgent):
                 each for view in asked.values() for at in range(len(view.clues)) for each in options_of(view, at)
             ]
             if options:
-                ends = np.cumsum([len(view.clues) for view in asked.values()])
-                tables.update(
-                    zip(asked, np.split(self._models[task].scores(options).reshape(-1, SLOTS), ends[:-1]), strict=True)
-                )
+                scores = split_scores(self._models[task].scores(options), [*asked.values()])
+                tables.update(zip(asked, scores, strict=True))
         return [tables[at] for at in range(len(views))]
 
 

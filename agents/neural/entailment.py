@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from dwenv.agents.base import Provenance
 from dwenv.agents.neural.choice import weights_checksum
 from dwenv.agents.neural.hub import load_pretrained, token_limit
-from dwenv.agents.reranking import SECRECY, RerankingAgent
+from dwenv.agents.reranking import SECRECY, RerankingAgent, split_scores
 from dwenv.errors import DwenvError
-from dwenv.rules.sets import SLOTS
 from dwenv.rules.views import GuessView
 
 _HYPOTHESES = {"en": "This is about {}.", "zh": "这与{}有关。"}
@@ -59,8 +58,7 @@ class EntailmentAgent(RerankingAgent):
     def score_batch(self, views: Sequence[GuessView]) -> list[NDArray[np.float32]]:
         """Logarithms of memberships, so that the best code is the one with the greatest product."""
         pairs = [(clue, self._claim(texts, v.lang)) for v in views for clue in v.clues for texts in v.options]
-        rows = self._log_entailment(pairs).reshape(-1, SLOTS)
-        return np.split(rows, np.cumsum([len(view.clues) for view in views]))[:-1]
+        return split_scores(self._log_entailment(pairs), views)
 
     def _claim(self, texts: Sequence[str], lang: str) -> str:
         return (self._hypothesis or _HYPOTHESES[lang]).replace("{}", _SEPARATORS[lang].join(texts) or _UNKNOWN[lang])

@@ -10,7 +10,6 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from dwenv.agents.base import Provenance
-from dwenv.agents.embedding import EmbeddingAgent
 from dwenv.agents.finetuned import MODEL_FOLDER
 from dwenv.agents.neural.choice import weights_checksum
 from dwenv.agents.neural.generator_model import ClueModel
@@ -62,7 +61,7 @@ class GeneratorAgent(RerankingAgent):
         return Provenance((self._model.base,), {"generator": weights_checksum(self._folder)})
 
     def score_batch(self, views: Sequence[GuessView]) -> list[NDArray[np.float32]]:
-        return [_SHARPNESS * EmbeddingAgent.score(self, view) for view in views]
+        return [_SHARPNESS * scores for scores in super().score_batch(views)]
 
     def _drafts(self, view: EncoderView, rng: Generator) -> list[Words]:
         """With no legal sample for some slot there is no draft, and the turn is forfeited: no table stands in."""

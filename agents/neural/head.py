@@ -10,21 +10,27 @@ from dwenv.rules.sets import CODES
 class WordHead(nn.Module):
     """Logits that are query · word vector, so that what is learned about one word carries over to its neighbours.
 
-    By default there is a logit for each word, as `dwenv/Encoder-v0` wants. With `all_actions` the 24 codes come
+    By default there is a logit for each word, as `dwenv/Encoder-v0` wants. With `all_actions` the `codes` come
     before them and pass after, as in `dwenv.env()`. `scale` makes up for unit vectors' small dot products.
     """
 
     word_vectors: Tensor
 
     def __init__(
-        self, features: int, word_vectors: ArrayLike | Tensor, *, scale: float = 10.0, all_actions: bool = False
+        self,
+        features: int,
+        word_vectors: ArrayLike | Tensor,
+        *,
+        scale: float = 10.0,
+        all_actions: bool = False,
+        codes: int = len(CODES),
     ) -> None:
         super().__init__()
         vectors = torch.as_tensor(word_vectors, dtype=torch.float32).clone()
         self.register_buffer("word_vectors", vectors, persistent=False)
         self.scale = scale
         self.query = nn.Linear(features, self.word_vectors.shape[1])
-        self.other_actions = nn.Linear(features, len(CODES) + 1) if all_actions else None
+        self.other_actions = nn.Linear(features, codes + 1) if all_actions else None
         # A zero query makes every word equally likely at first.
         nn.init.zeros_(self.query.weight)
         nn.init.zeros_(self.query.bias)

@@ -11,6 +11,7 @@ from dwenv.agents.vectors.loading import BUNDLED_NAMES, bundled_path, load_vecto
 from dwenv.agents.vectors.recipes import DIM, RECIPES
 from dwenv.agents.vectors.reduction import reduce_states
 from dwenv.agents.vectors.table import Floats, VectorTable
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError, require_extra
 from dwenv.files.text import PathLike
 from dwenv.words import check_lang, load_deck, load_vocabulary
@@ -24,8 +25,9 @@ _BATCH_SIZE = 128
 _MIN_WORDS = 3
 
 
+@checked
 def build_table(
-    model: str,
+    model: PathLike,
     lang: str = "zh",
     words: Iterable[str] | None = None,
     *,
@@ -45,10 +47,10 @@ def build_table(
         raise DwenvError(f"a table needs at least {_MIN_WORDS} distinct words, not {len(words)}")
     if dim < 1:
         raise DwenvError(f"a table needs at least 1 dimension, not {dim}")
-    states = _encode(model, prompts, words, bfloat16, progress)
+    states = _encode(str(model), prompts, words, bfloat16, progress)
     if not np.ptp(states, axis=0).any():
         raise DwenvError(f"{model!r} gives every word the same vector; does it know their language?")
-    return VectorTable(words, reduce_states(states, dim), lang=lang, models=(model,))
+    return VectorTable(words, reduce_states(states, dim), lang=lang, models=(str(model),))
 
 
 def write_table(

@@ -4,6 +4,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from dwenv.agents.vectors.table import VectorTable, read_table
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.words import check_lang
@@ -12,6 +13,7 @@ BUNDLED_NAMES = ("default", "stranger")
 TABLES = Path(__file__).with_name("tables")
 
 
+@checked
 def load_vectors(source: PathLike = "default", lang: str = "zh", encoding: str = "utf-8") -> VectorTable:
     """A bundled table of `lang` by name, a saved table (.npz), or a word2vec text file in `encoding`."""
     path = bundled_path(str(source), lang) if source in BUNDLED_NAMES else Path(source).expanduser()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dwenv.agents.vectors import VectorTable
+from dwenv.agents.vectors.table import VectorTable, unit_rows
 from dwenv.words import WordList
 
 _SHORTLIST = 256
@@ -70,3 +70,7 @@ def sum_of(table: VectorTable, texts: Sequence[str]) -> NDArray[np.float32]:
 def unknown_share(table: VectorTable, words: WordList) -> float:
     """The share of the words that have no vector, even by their pieces."""
     return float((~neighbours(table, words).vectors.any(axis=1)).mean())
+
+
+def centroids(table: VectorTable, history: Sequence[Sequence[str]]) -> NDArray[np.float32]:
+    return unit_rows(np.array([sum_of(table, clues) for clues in history]))

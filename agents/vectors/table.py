@@ -11,10 +11,12 @@ from zipfile import BadZipFile
 import msgspec
 import numpy as np
 from numpy.lib.npyio import NpzFile
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from dwenv.agents.vectors.fallback import RowFinder, rows_for
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
+from dwenv.files.formats import format_fault
 from dwenv.files.text import PathLike, replacing
 
 Floats = NDArray[np.float32]
@@ -26,11 +28,15 @@ _REMEMBERED_TEXTS = 2**16
 class VectorTable:
     """Words and their vectors. It never changes, so copies share it. Of a repeated word, the first row counts."""
 
+    @checked
     def __init__(
-        self, words: Iterable[str], vectors: ArrayLike, *, lang: str | None = None, models: tuple[str, ...] = ()
+        self, words: Iterable[str], vectors: Any, *, lang: str | None = None, models: tuple[str, ...] = ()
     ) -> None:
         self._words = tuple(words)
-        matrix = np.array(vectors, dtype=np.float32)
+        try:
+            matrix = np.array(vectors, dtype=np.float32)
+        except (TypeError, ValueError):
+            raise DwenvError("a table's vectors must be rows of numbers, all of one length") from None
         if matrix.ndim != 2 or len(matrix) != len(self._words) or not matrix.size:
             raise DwenvError(f"a table needs a vector for each word: {len(self._words)} words, shape {matrix.shape}")
         if not np.isfinite(matrix).all():
@@ -88,6 +94,7 @@ class VectorTable:
         """A row for each text: of unit length, or zeros if none of it is known."""
         return unit_rows(np.array([self._remembered(text) for text in texts], dtype=np.float32).reshape(-1, self.dim))
 
+    @checked
     def nearest(self, text: str, count: int = 16, among: Iterable[str] | None = None) -> list[tuple[str, float]]:
         """The words closest to the text, other than itself, with their cosines. `among` narrows the choice."""
         if not self.vector(text).any():
@@ -97,6 +104,7 @@ class VectorTable:
         best = np.argsort(-cosines, kind="stable")[: count + 1]
         return [(words[row], float(cosines[row])) for row in best if words[row] != text][:count]
 
+    @checked
     def save(self, path: PathLike) -> None:
         """Write an .npz file, with each row rounded to int8 on a scale of its own."""
         peaks = np.abs(self.vectors).max(axis=1, keepdims=True)
@@ -130,21 +138,21 @@ def read_table(path: Path) -> VectorTable:
     try:
         with path.open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
             header = msgspec.json.decode(arrays["header"].tobytes(), type=_Header)
-            if header.version <= FORMAT_VERSION:
+            if not (cause := format_fault(header.version, FORMAT_VERSION)):
                 words = msgspec.json.decode(arrays["words"].tobytes(), type=tuple[str, ...])
                 vectors = unit_rows(arrays["levels"].astype(np.float32))
                 vectors *= arrays["lengths"][:, None]
                 return VectorTable(words, vectors, lang=header.lang, models=header.models)
     except (BadZipFile, zlib.error, EOFError, KeyError, IndexError, ValueError, msgspec.DecodeError):
         raise DwenvError(f"{path}: damaged, or not a vector table that dwenv saved") from None
-    raise DwenvError(f"{path}: table format {header.version} is newer than {FORMAT_VERSION}; upgrade dwenv")
+    raise DwenvError(f"{path}: {cause}")
 
 
 def unit_rows(vectors: Floats) -> Floats:
     """The rows scaled to unit length. Zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    lengths = np.sqrt(np.einsum("...j,...j->...", vectors, vectors))
     lengths[lengths == 0] = 1
-    scaled: Floats = vectors / lengths[:, None]
+    scaled: Floats = vectors / lengths[..., None]
     return scaled
 
 

@@ -7,14 +7,15 @@ from typer import Option
 
 from dwenv.cli import options
 from dwenv.cli.output import percent, progress_bar, show, show_json, table
+from dwenv.cli.train import shared
 from dwenv.training.policy.settings import PolicySettings
 
 _DEFAULT = PolicySettings()
 
 
 def policy(
-    out: Annotated[Path, Option(help="The run's folder; give the same command again to resume.")],
-    lang: Annotated[str, Option(help="zh or en.")] = _DEFAULT.lang,
+    out: shared.Out,
+    lang: options.Lang = None,
     rules: options.Rules = None,
     deck: options.Deck = None,
     vocabulary: options.Vocabulary = None,
@@ -30,7 +31,7 @@ def policy(
     games: Annotated[int, Option(help="How many games are played for each update.")] = _DEFAULT.games,
     learning_rate: Annotated[float, Option(help="Adam's, which falls evenly to zero.")] = _DEFAULT.learning_rate,
     seed: Annotated[int, Option(help="Decides the deals, the noise and the first weights.")] = _DEFAULT.seed,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run that the folder holds.")] = False,
+    overwrite: options.Overwrite = False,
     json: options.Json = False,
 ) -> None:
     """Train an encoder by PPO to be understood by its teammate and not by its opponent."""
@@ -64,6 +65,6 @@ def policy(
     show(
         rows,
         "The policy has trained with these listeners. To test it with one that it has never met:",
-        f"dwenv tournament policy,path={out} embedding --lang {lang} --deck {out / 'held-out.txt'} "
+        f"dwenv tournament policy,path={out} embedding --lang {result.lang} --deck {out / 'held-out.txt'} "
         f"--decoder {stranger} --interceptor {stranger}",
     )

@@ -5,55 +5,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dwenv.cli import options
-from dwenv.cli.output import percent, show, show_json, table
+from dwenv.cli.output import percent, show, table
 from dwenv.cli.train import shared
 from dwenv.training.finetuning.schedule import MAX_TOKENS, PAPER, SEEDS
 
 
+@shared.fine_tuning(PAPER)
 def transfer(
+    train: shared.Train,
     path: Annotated[Path, Argument(help="A folder of sentence pairs, such as AFQMC or LCQMC, or its train file.")],
     insider: Annotated[Path, Option(help="The folder of a `dwenv train choice` run with an insider model.")],
     out: shared.Out,
     dev: Annotated[Path | None, Option(help="The dev file. Default: the folder's.")] = None,
     seeds: Annotated[int, Option(help="How many times to train each of the two models.")] = SEEDS,
     max_tokens: shared.MaxTokens = MAX_TOKENS,
-    learning_rate: shared.LearningRate = PAPER.learning_rate,
-    batch_size: shared.BatchSize = PAPER.batch_size,
-    epochs: shared.Epochs = PAPER.epochs,
-    steps: shared.Steps = None,
-    minutes: shared.Minutes = None,
-    layers: shared.Layers = None,
-    checks: shared.Checks = PAPER.checks,
-    dev_rows: shared.DevRows = None,
-    bfloat16: shared.Bfloat16 = False,
-    seed: shared.Seed = 0,
-    encoding: options.Encoding = "utf-8",
-    skip_invalid: options.SkipInvalid = False,
-    overwrite: shared.Overwrite = False,
-    json: options.Json = False,
 ) -> None:
     """Measure what training on the insider task does for sentence matching."""
-    schedule = shared.schedule_from(locals())
-    from dwenv.training import train_transfer
-
-    with shared.watching() as watcher:
-        result = train_transfer(
-            path,
-            out,
-            insider=insider,
-            dev=dev,
-            seeds=seeds,
-            schedule=schedule,
-            max_tokens=max_tokens,
-            encoding=encoding,
-            skip_invalid=skip_invalid,
-            overwrite=overwrite,
-            watcher=watcher,
-        )
-    if json:
-        show_json(result)
-        return
+    result = train("train_transfer", path, out, insider=insider, dev=dev, seeds=seeds, max_tokens=max_tokens)
     title = f"{result.model}: best dev accuracy on {result.dev_rows:,} rows, %"
     rows = table(title, "start", "mean", *(f"seed {seed}" for seed in result.seeds))
     for name, each in (("plain", result.plain), ("insider", result.transferred), ("difference", result.difference)):

@@ -10,7 +10,7 @@ from dwenv.envs.layout import NONE, Layout
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
 from dwenv.rules.deals import Deal, check_deal
-from dwenv.rules.sets import CODE_INDEX, CODE_LENGTH, CODES, SLOTS
+from dwenv.rules.sets import CODE_LENGTH, CODES, SLOTS
 
 CLUES, GUESSES, KEYWORDS, OVER = range(4)
 
@@ -62,7 +62,7 @@ class ArrayGames:
         if absent := [word for deal in deals for words in deal.keywords for word in words if word not in deck]:
             raise DwenvError(f"a deal's keyword {absent[0]!r} is not in the deck; pass a deck that holds it")
         rows = [[[deck.find(word) for word in words] for words in deal.keywords] for deal in deals]
-        codes = [[[CODE_INDEX[code] for code in row] for row in deal.codes] for deal in deals]
+        codes = [[[self.rules.code_numbers[code] for code in row] for row in deal.codes] for deal in deals]
         return np.array(rows, np.int32), np.array(codes, np.int8)
 
     def start(self, games: Array, deck_rows: Array, codes: Array) -> None:

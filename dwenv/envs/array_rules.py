@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dwenv.rules.outcomes import Tokens, judge
-from dwenv.rules.sets import CODE_LENGTH, CODES, TOKENS_TO_END, RuleSet
+from dwenv.rules.sets import CODE_LENGTH, CODES, RuleSet
 from dwenv.words import Deck, Vocabulary
 
 Array = NDArray[Any]
@@ -24,7 +24,8 @@ class Verdicts:
     """Red's payoff on tokens, or `UNDECIDED`."""
 
     def __init__(self, rules: RuleSet) -> None:
-        counts = range(TOKENS_TO_END + 1)
+        counts = range(rules.tokens + 1)
+        self._base = np.uint8(len(counts))
         outcomes = [
             judge(rules, Tokens(*tokens[:2]), Tokens(*tokens[2:]), rules.rounds * last_round)
             for last_round, *tokens in product((False, True), counts, counts, counts, counts)
@@ -35,7 +36,7 @@ class Verdicts:
         """For tokens of shape (games, 2, 2). Counts past the end mean nothing, and their verdicts go unused."""
         key = last_round.astype(np.uint8)
         for count in tokens.reshape(-1, 4).T:
-            key = key * np.uint8(TOKENS_TO_END + 1) + count.view(np.uint8)
+            key = key * self._base + count.view(np.uint8)
         return self._table.take(key, mode="clip")
 
 

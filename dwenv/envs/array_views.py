@@ -5,7 +5,7 @@ import numpy as np
 from dwenv import engine
 from dwenv.envs.array_games import CLUES, GUESSES, KEYWORDS, ArrayGames
 from dwenv.envs.array_rules import CODE_SLOTS, Array
-from dwenv.envs.layout import NONE, ROLES, Layout, split_observation
+from dwenv.envs.layout import NONE, ROLES, Layout
 from dwenv.rules.deals import Deal
 from dwenv.rules.records import Record
 from dwenv.rules.sets import CODES, TEAM_INDEX, TEAM_OF, Role
@@ -34,7 +34,7 @@ def flat_observations(games: ArrayGames, layout: Layout) -> Array:
     keywords, codes = games.keywords, CODE_SLOTS[games.code]
     decoding, intercepting = guessers(games)
     for number, seat in enumerate(rules.seats):
-        own, parts = TEAM_INDEX[TEAM_OF[seat]], split_observation(flat[:, number])
+        own, parts = TEAM_INDEX[TEAM_OF[seat]], layout.split(flat[:, number])
         parts["round"][:], parts["tokens"][:] = games.round, games.tokens[:, [own, 1 - own]]
         for team in range(games.teams):
             parts["history"][:, int(team != own), :, : rules.rounds] = games.history[:, team]

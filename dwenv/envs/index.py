@@ -43,10 +43,10 @@ class _IndexSeats(SeatedEnv):
 class IndexEnv(_IndexSeats, TurnBasedEnv):
     """Decrypto in index actions, as a PettingZoo AEC environment.
 
-    Actions: `Discrete(24 + V + 1)`: the 24 codes, the vocabulary's V words, and pass. An encoder takes three steps,
-    a word in each, and a tie-break's keyword guesser four.
+    Actions: `Discrete(C + V + 1)`: the C codes, 24 under the named rules, then the vocabulary's V words, and pass. An
+    encoder takes a step for each clue, and a tie-break's keyword guesser one for each slot.
 
-    Observations: `{"observation": flat Box, "action_mask": int8 Box}`. `dwenv.split_observation` names the parts.
+    Observations: `{"observation": flat Box, "action_mask": int8 Box}`. `layout.split` names the parts.
 
     Rewards: by team, as the `reward` option says.
 
@@ -60,7 +60,7 @@ class IndexEnv(_IndexSeats, TurnBasedEnv):
 class ParallelIndexEnv(_IndexSeats, ParallelEnv[str, Observation, int]):
     """Decrypto in index actions, as a PettingZoo Parallel environment.
 
-    Actions: as in `IndexEnv`. A round is three steps of clues and one of guesses. An idle seat's action is ignored.
+    Actions: as in `IndexEnv`. A round is a step for each clue and one of guesses. An idle seat's action is ignored.
 
     Observations: as in `IndexEnv`. An idle seat's mask allows only pass.
 

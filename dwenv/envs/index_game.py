@@ -1,4 +1,4 @@
-"""A game played in numbered actions: 24 codes, then the vocabulary's words, then pass."""
+"""A game played in numbered actions: the codes, then the vocabulary's words, then pass."""
 
 from operator import index
 from typing import Any
@@ -12,11 +12,7 @@ from dwenv.envs.game import Game
 from dwenv.envs.layout import NONE, Layout
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import MalformedMoveError
-from dwenv.rules.sets import CODE_LENGTH, CODES, SLOTS
 from dwenv.rules.views import EncoderView, View
-
-FIRST_WORD = len(CODES)
-_WORDS_IN_MOVE = {"encoder": CODE_LENGTH, "keyword_guesser": SLOTS}
 
 
 def as_index(action: Any) -> int:
@@ -33,9 +29,11 @@ class IndexGame(Game):
     def __init__(self, setup: CheckedOptions) -> None:
         super().__init__(setup)
         self.layout = Layout(setup)
-        self.pass_action = FIRST_WORD + len(setup.vocabulary)
+        self._first_word = len(setup.rules.codes)
+        self._words_in_move = {"encoder": setup.rules.code_length, "keyword_guesser": setup.rules.slots}
+        self.pass_action = self._first_word + len(setup.vocabulary)
         self.drafts: dict[str, tuple[str | None, ...]] = {}
-        kinds = np.repeat(np.eye(3, dtype=np.int8), (FIRST_WORD, len(setup.vocabulary), 1), axis=1)
+        kinds = np.repeat(np.eye(3, dtype=np.int8), (self._first_word, len(setup.vocabulary), 1), axis=1)
         self._fixed_masks: dict[str | None, NDArray[np.int8]] = {
             "decoder": kinds[0],
             "interceptor": kinds[0],
@@ -52,11 +50,11 @@ class IndexGame(Game):
     def act(self, seat: str, action: Any) -> list[float] | None:
         """Apply one action of a seat that owes a move."""
         number = as_index(action)
-        needed = _WORDS_IN_MOVE.get(self.state.role(seat) or "")
+        needed = self._words_in_move.get(self.state.role(seat) or "")
         if self.setup.strict:
             self.check(seat, action)
         if needed is None:
-            return self.play(seat, CODES[number] if 0 <= number < FIRST_WORD else number)
+            return self.play(seat, self.layout.codes[number] if 0 <= number < self._first_word else number)
         draft = (*self.drafts.pop(seat, ()), self._word(number))
         if len(draft) == needed:
             return self.play(seat, draft)
@@ -85,17 +83,19 @@ class IndexGame(Game):
         """Every seat's observation in seat order, then each encoding team's code for this round."""
         state, seats = self.state, self.setup.rules.seats
         seen = [self.layout.encode(engine.view(state, seat), self.drafts.get(seat, ())) for seat in seats]
-        codes = [(NONE,) * CODE_LENGTH if state.over else row[state.board.round % len(row)] for row in state.deal.codes]
+        no_code = (NONE,) * self.setup.rules.code_length
+        codes = [no_code if state.over else row[state.board.round % len(row)] for row in state.deal.codes]
         return np.concatenate([*seen, *codes], dtype=np.float32)
 
     def state_space(self) -> spaces.Box:
         box, rules = self.layout.box(), self.setup.rules
-        codes = np.ones(len(rules.encoding_teams) * CODE_LENGTH, np.float32)
+        codes = np.ones(len(rules.encoding_teams) * rules.code_length, np.float32)
         low, high = [box.low] * rules.players, [box.high] * rules.players
-        return spaces.Box(np.concatenate([*low, codes * NONE]), np.concatenate([*high, codes * (SLOTS - 1)]))
+        return spaces.Box(np.concatenate([*low, codes * NONE]), np.concatenate([*high, codes * (rules.slots - 1)]))
 
     def _word(self, action: int) -> str | None:
-        return self.setup.vocabulary.words[action - FIRST_WORD] if FIRST_WORD <= action < self.pass_action else None
+        first = self._first_word
+        return self.setup.vocabulary.words[action - first] if first <= action < self.pass_action else None
 
     def _picked(self, seat: str) -> list[str]:
         return [word for word in self.drafts.get(seat, ()) if word]
@@ -106,5 +106,5 @@ class IndexGame(Game):
         if seat not in self._clue_masks or not view.rules.clues_repeat:
             legal = view.legal_mask(self.setup.vocabulary, self._picked(seat))
             mask = self._clue_masks[seat] = np.zeros(self.pass_action + 1, np.int8)
-            mask[FIRST_WORD:-1], mask[-1] = legal.view(np.int8), not legal[legal.argmax()]
+            mask[self._first_word : -1], mask[-1] = legal.view(np.int8), not legal[legal.argmax()]
         return self._clue_masks[seat].copy()

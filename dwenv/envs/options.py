@@ -4,6 +4,7 @@ from typing import TypedDict, Unpack
 
 from msgspec import Struct
 
+from dwenv.arguments import checked
 from dwenv.envs.rewards import Reward, check_reward
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import RuleSet, rule_set
@@ -32,17 +33,19 @@ class CheckedOptions(Struct, frozen=True):
     play_out: bool
 
     @classmethod
+    @checked
     def of(cls, **options: Unpack[Options]) -> "CheckedOptions":
-        if unknown := options.keys() - Options.__annotations__.keys():
-            raise DwenvError(f"unknown option {min(unknown)!r}; choose from {', '.join(Options.__annotations__)}")
+        rules = rule_set(options.get("rules", "dogwhistle"))
         deck = load_deck(options.get("deck"), options.get("lang") or "zh")
+        if len(deck) < (dealt := rules.slots * len(rules.encoding_teams)):
+            raise DwenvError(f"{rules.name} deals {dealt} keywords, and the deck has {len(deck)}")
         lang = check_lang(options.get("lang") or ("zh" if options.get("deck") is None else lang_of(deck)))
         return cls(
-            rule_set(options.get("rules", "dogwhistle")),
+            rules,
             lang,
             deck,
             load_vocabulary(options.get("vocabulary"), lang),
-            options.get("strict", False),
+            bool(options.get("strict")),
             check_reward(options.get("reward", "outcome")),
-            options.get("play_out", False),
+            bool(options.get("play_out")),
         )

@@ -7,15 +7,14 @@ from typing import Any
 from gymnasium import spaces
 from msgspec import json
 
-from dwenv.render import write_code
 from dwenv.rules.board import Turn
 from dwenv.rules.moves import random_move
-from dwenv.rules.sets import CODES
+from dwenv.rules.sets import RuleSet
 from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, KeywordView, View
+from dwenv.rules.wording import count_of, example_code, write_code
 from dwenv.words import Vocabulary
 
 _MAX_LENGTH = 2**20
-_WRITTEN = {code: write_code(code) for code in CODES}
 
 
 class AnyText(spaces.Text):
@@ -61,26 +60,34 @@ def describe(view: View) -> str:
 
 
 def _describe_task(view: View) -> str:
+    slots, clues, answer, keywords = _sizes(view.rules)
     if isinstance(view, EncoderView | DecoderView):
-        known = f"Your keywords, slots 0-3: {_quote(view.keywords)}\nYour past clues by slot: {_quote(view.history)}\n"
+        known = f"Your keywords, slots {slots}: {_quote(view.keywords)}\n"
+        known += f"Your past clues by slot: {_quote(view.history)}\n"
         if isinstance(view, EncoderView):
-            return f"{known}Give three clues, one on each line, for the code {_WRITTEN[view.code]}."
-        return f"{known}Decode your teammate's clues {_quote(view.clues)}. Answer with three slots, such as 2-0-1."
-    known = f"Their past clues by slot, 0-3: {_quote(view.history)}\n"
+            return f"{known}Give {clues}, one on each line, for the code {write_code(view.code)}."
+        return f"{known}Decode your teammate's clues {_quote(view.clues)}. Answer with {answer}."
+    known = f"Their past clues by slot, {slots}: {_quote(view.history)}\n"
     if isinstance(view, InterceptorView):
-        return f"{known}Intercept their clues {_quote(view.clues)}. Answer with three slots, such as 2-0-1."
+        return f"{known}Intercept their clues {_quote(view.clues)}. Answer with {answer}."
     if isinstance(view, KeywordView):
-        return f"{known}The game is tied. Name their four keywords, one on each line."
+        return f"{known}The game is tied. Name their {keywords}, one on each line."
     return "You have no move to make."
 
 
 @lru_cache(maxsize=256)
+def _sizes(rules: RuleSet) -> tuple[str, str, str, str]:
+    answer = f"{count_of(rules.code_length, 'slot')}, such as {write_code(example_code(rules))}"
+    return f"0-{rules.slots - 1}", count_of(rules.code_length, "clue"), answer, count_of(rules.slots, "keyword")
+
+
+@lru_cache(maxsize=256)
 def _describe_turn(turn: Turn) -> str:
-    start = f"Round {turn.round + 1}, {turn.team}: code {_WRITTEN[turn.code]}"
+    start = f"Round {turn.round + 1}, {turn.team}: code {write_code(turn.code)}"
     if turn.clues is None:
         return f"{start}, forfeited.\n"
     guesses = (("decode", turn.decode), ("intercept", turn.intercept))
-    made = "".join([f", {name} {_WRITTEN.get(guess) or write_code(guess)}" for name, guess in guesses if guess])
+    made = "".join([f", {name} {write_code(guess)}" for name, guess in guesses if guess])
     return f"{start}, clues {_quote(turn.clues)}{made}.\n"
 
 

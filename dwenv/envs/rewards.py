@@ -10,7 +10,7 @@ from typing import Any
 from dwenv.engine import State
 from dwenv.errors import DwenvError
 from dwenv.rules.board import Turn
-from dwenv.rules.sets import CODE_LENGTH, TEAM_INDEX, TEAMS, RuleSet
+from dwenv.rules.sets import TEAM_INDEX, TEAMS, RuleSet
 
 Reward = str | Callable[[Turn], float]
 SCHEDULES = ("outcome", "tokens", "clues")
@@ -33,9 +33,9 @@ def token_pay(rules: RuleSet, missed: Any, intercepted: Any, forfeited: Any) -> 
     return -cost, cost
 
 
-def clue_pay(read: Any, leaked: Any, forfeited: Any) -> tuple[Any, Any]:
+def clue_pay(rules: RuleSet, read: Any, leaked: Any, forfeited: Any) -> tuple[Any, Any]:
     """A turn's pay to its team and to the opponents, from counts or arrays of them."""
-    return (read - leaked) * (1 - forfeited) / CODE_LENGTH - forfeited, leaked / CODE_LENGTH
+    return (read - leaked) * (1 - forfeited) / rules.code_length - forfeited, leaked / rules.code_length
 
 
 def team_rewards(reward: Reward, before: State, after: State) -> list[float]:
@@ -48,7 +48,7 @@ def team_rewards(reward: Reward, before: State, after: State) -> list[float]:
         elif reward == "tokens":
             own, opponents = token_pay(after.board.rules, not turn.decoded, turn.intercepted, turn.forfeited)
         else:
-            own, opponents = clue_pay(turn.clues_read, turn.clues_leaked, turn.forfeited)
+            own, opponents = clue_pay(after.board.rules, turn.clues_read, turn.clues_leaked, turn.forfeited)
         paid[TEAM_INDEX[turn.team]] += own
         paid[1 - TEAM_INDEX[turn.team]] += opponents
     if after.outcome and after.over and not before.over and pays_outcome(reward):

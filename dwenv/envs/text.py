@@ -13,8 +13,8 @@ from dwenv.rules.moves import parse_move
 class TextEnv(TurnBasedEnv):
     """Decrypto in free text, as a PettingZoo AEC environment.
 
-    Actions: a whole move. Clues are three strings, or one with a clue on each line or between commas. A guess is
-    three slots, or a string such as `"2-0-1"`.
+    Actions: a whole move. Clues are a list of strings, or one with a clue on each line or between commas. A guess is
+    a list of slots, or a string such as `"2-0-1"`.
 
     Observations: `{"text": ...}`, the seat's view in words. `view(seat)` gives the same as an object.
 
@@ -36,5 +36,5 @@ class TextEnv(TurnBasedEnv):
         return {"text": prose.describe(self.view(agent))}
 
     def _act(self, seat: str, action: Any) -> list[float] | None:
-        move = parse_move(self._game.state.role(seat), action) if isinstance(action, str) else action
+        move = parse_move(self.setup.rules, self._game.state.role(seat), action) if isinstance(action, str) else action
         return self._game.play(seat, move)

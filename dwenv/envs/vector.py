@@ -5,9 +5,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from dwenv.arguments import checked
 from dwenv.envs import array_views
 from dwenv.envs.array_games import CLUES, GUESSES, KEYWORDS, OVER, ArrayGames
 from dwenv.envs.array_rules import Array, slots_of
+from dwenv.envs.dealer import reset_option
 from dwenv.envs.layout import NONE, Layout
 from dwenv.envs.options import CheckedOptions, Options
 from dwenv.envs.rewards import clue_pay, pays_outcome, token_pay
@@ -39,26 +41,35 @@ class VectorEnv:
 
     CLUES, GUESSES, KEYWORDS, OVER = CLUES, GUESSES, KEYWORDS, OVER
 
+    @checked
     def __init__(self, n: int, **options: Unpack[Options]) -> None:
         if not 1 <= n <= MAX_GAMES:
             raise DwenvError(f"a vector environment holds from 1 to {MAX_GAMES:,} games, not {n}")
         self.setup = CheckedOptions.of(**options)
+        if not self.setup.rules.has_usual_codes or self.setup.rules.tokens > 2:
+            raise DwenvError(f"vector_env cannot play {self.setup.rules.name}; use dwenv.parallel_env")
         if callable(self.setup.reward):
             raise DwenvError("a reward function would be called game by game; compute yours from step()'s info arrays")
         if len(self.setup.deck) * len(self.setup.vocabulary) > _MAX_BANNED_BITS:
             raise DwenvError(f"the deck's size times the vocabulary's may be at most {_MAX_BANNED_BITS:,}")
         self.num_envs = n
         self.layout = Layout(self.setup)
-        self._games = ArrayGames(n, self.setup, self.layout)
-        self.teams = self._games.teams
+        self._dealt: ArrayGames | None = None
+        self.teams = len(self.setup.rules.encoding_teams)
         self._rng = np.random.default_rng()
-        self._stock = self._games.draw(self._rng, 0)
+
+    @property
+    def _games(self) -> ArrayGames:
+        if self._dealt is None:
+            raise DwenvError("call reset() first")
+        return self._dealt
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Array]]:
         """Start every game afresh. `options={"deals": [...]}` gives each its first deal."""
-        games, deals = self._games, (options or {}).get("deals")
+        games = self._dealt or ArrayGames(self.num_envs, self.setup, self.layout)
+        deals = reset_option(options, "deals")
         if deals is not None and len(deals) != self.num_envs:
             raise DwenvError(f"expected {self.num_envs} deals, one for each game, not {len(deals)}")
         if seed is not None:
@@ -67,6 +78,7 @@ class VectorEnv:
         dealt = games.draw(self._rng, self.num_envs) if deals is None else games.from_deals(deals)
         games.clues[:] = games.empty
         games.start(np.arange(self.num_envs), *dealt)
+        self._dealt = games
         return self._observe(), self._blank_info(np.zeros(self.num_envs, bool))
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], Array, Array, Array, dict[str, Array]]:
@@ -182,7 +194,7 @@ class VectorEnv:
             return
         read, leaked, forfeited = info["read"], info["leaked"], info["forfeited"]
         if self.setup.reward == "clues":
-            own, opponents = clue_pay(read, leaked, forfeited)
+            own, opponents = clue_pay(self.setup.rules, read, leaked, forfeited)
         else:
             missed = (read != CODE_LENGTH) & info["revealed"][:, None]
             own, opponents = token_pay(self.setup.rules, missed, leaked == CODE_LENGTH, forfeited)

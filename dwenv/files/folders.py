@@ -1,8 +1,11 @@
-"""Keeping a run's folder to one process."""
+"""Output folders: each belongs to one run, and to one process at a time."""
 
 import os
-from contextlib import AbstractContextManager
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
@@ -10,17 +13,45 @@ from platformdirs import user_cache_path
 from dwenv.errors import DwenvError
 
 LOCK_FILE = ".lock"
+Found = TypeVar("Found")
 
 
-def lock_folder(folder: Path, doing: str) -> AbstractContextManager[object]:
-    """Make the folder and take its lock, which leaving the result releases. `doing` is what a rival would be doing."""
+@contextmanager
+def claim_folder(folder: Path, doing: str, inspect: Callable[[], Found]) -> Iterator[Found]:
+    """Make the folder and hold its lock. `doing` is what a rival process would be doing there.
+
+    `inspect` raises if the folder is not this run's to use, and else tells what it holds.
+    """
     if folder.exists() and not folder.is_dir():
         raise DwenvError(f"{folder}: is a file, and a run needs a folder")
-    folder.mkdir(parents=True, exist_ok=True)
+    # Before locking too, so that a folder that is refused gains no lock file.
+    inspect()
     try:
-        return FileLock(folder / LOCK_FILE).acquire(timeout=0)
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / LOCK_FILE).acquire(timeout=0)
     except Timeout:
         raise DwenvError(f"{folder}: another process is {doing}") from None
+    except OSError as error:
+        raise DwenvError(f"{folder}: cannot write there: {error.strerror}") from None
+    with lock:
+        yield inspect()
+
+
+def first_difference(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    """How the settings of the run that a folder holds differ from those asked for, if they do."""
+    for name in {**saved, **wanted}:
+        old, new = saved.get(name), wanted.get(name)
+        if old != new:
+            nested = isinstance(old, dict) and isinstance(new, dict) and first_difference(old, new)
+            return nested or f"its {name} is {old!r:.60}, not {new!r:.60}"
+    return None
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def cache_folder() -> Path:

@@ -14,9 +14,16 @@ _MAX_JSON_MEGABYTES = 16
 Stored = TypeVar("Stored")
 
 
-def check_format(place: Path, found: object, version: int) -> None:
-    if found != version:
-        raise DwenvError(f"{place}: format {found}, and this dwenv reads format {version}")
+def format_fault(found: object, newest: int) -> str | None:
+    """Why a file of format `found` cannot be read, if it cannot. Every format up to the newest can."""
+    if not isinstance(found, int) or found < 1:
+        return f"damaged: {found!r:.40} is no format's version"
+    return f"format {found} is newer than this dwenv's, {newest}; upgrade dwenv" if found > newest else None
+
+
+def check_format(place: Path, found: object, newest: int) -> None:
+    if cause := format_fault(found, newest):
+        raise DwenvError(f"{place}: {cause}")
 
 
 def read_json(path: Path, shape: type[Stored], version: int) -> Stored:
@@ -25,7 +32,7 @@ def read_json(path: Path, shape: type[Stored], version: int) -> Stored:
         raw = msgspec.json.decode(read_text(path, max_megabytes=_MAX_JSON_MEGABYTES, flag=None), type=dict)
         check_format(path, raw.get("version"), version)
         return msgspec.convert(raw, shape)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise DwenvError(f"{path}: damaged: {error}") from None
 
 

@@ -6,7 +6,7 @@ from operator import eq
 from msgspec import Struct
 
 from dwenv.rules.outcomes import Tokens
-from dwenv.rules.sets import CODE_LENGTH, SLOTS, TEAM_INDEX, Code, RuleSet, Team, Words
+from dwenv.rules.sets import SLOTS, TEAM_INDEX, Code, RuleSet, Team, Words
 
 History = tuple[Words, ...]
 EMPTY_HISTORY: History = ((),) * SLOTS
@@ -43,8 +43,8 @@ class Turn(Struct, frozen=True):
 
     @property
     def clues_leaked(self) -> int:
-        """How many clues the interceptor put in the right slot. A forfeit concedes all three."""
-        return CODE_LENGTH if self.intercepted else sum(map(eq, self.code, self.intercept or ()))
+        """How many clues the interceptor put in the right slot. A forfeit concedes them all."""
+        return len(self.code) if self.intercepted else sum(map(eq, self.code, self.intercept or ()))
 
 
 class Board(Struct, frozen=True):
@@ -52,10 +52,15 @@ class Board(Struct, frozen=True):
 
     rules: RuleSet
     lang: str
-    round: int = 0
-    turns: tuple[Turn, ...] = ()
-    tokens: tuple[Tokens, Tokens] = NO_TOKENS
-    histories: tuple[History, History] = (EMPTY_HISTORY, EMPTY_HISTORY)
+    round: int
+    turns: tuple[Turn, ...]
+    tokens: tuple[Tokens, Tokens]
+    histories: tuple[History, History]
+
+    @classmethod
+    def empty(cls, rules: RuleSet, lang: str) -> "Board":
+        history = ((),) * rules.slots
+        return cls(rules, lang, 0, (), NO_TOKENS, (history, history))
 
     def after(self, turns: Sequence[Turn], *, scored: bool = True) -> "Board":
         """The board once a round's turns are revealed. Turns whose guesses went unrecorded are not `scored`."""

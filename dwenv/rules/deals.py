@@ -4,13 +4,13 @@ from msgspec import Struct
 
 from dwenv.errors import DwenvError
 from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import CODE_INDEX, CODES, SLOTS, Code, RuleSet, Words
+from dwenv.rules.sets import Code, RuleSet, Words
 from dwenv.words import Deck
 from dwenv.words.spelling import fold
 
 
 class Deal(Struct, frozen=True):
-    """For each encoding team, red first: its four keywords, and its code for every round."""
+    """For each encoding team, red first: its keywords, and its code for every round."""
 
     keywords: tuple[Words, ...]
     codes: tuple[tuple[Code, ...], ...]
@@ -20,14 +20,14 @@ def draw_deal(deck: Deck, rules: RuleSet, seed: int, number: int = 0) -> Deal:
     """The deal with this number in the seed's endless series."""
     rng = hashed_rng(seed, "deal", number)
     teams = range(len(rules.encoding_teams))
-    words = [deck.words[at] for at in rng.choice(len(deck), SLOTS * len(teams), replace=False).tolist()]
+    words = [deck.words[at] for at in rng.choice(len(deck), rules.slots * len(teams), replace=False).tolist()]
     if rules.codes_repeat:
-        codes = rng.integers(len(CODES), size=(len(teams), rules.rounds)).tolist()
+        codes = rng.integers(len(rules.codes), size=(len(teams), rules.rounds)).tolist()
     else:
-        codes = [rng.permutation(len(CODES))[: rules.rounds].tolist() for _ in teams]
+        codes = [rng.permutation(len(rules.codes))[: rules.rounds].tolist() for _ in teams]
     return Deal(
-        tuple(tuple(words[SLOTS * team : SLOTS * (team + 1)]) for team in teams),
-        tuple(tuple([CODES[at] for at in row]) for row in codes),
+        tuple(tuple(words[rules.slots * team : rules.slots * (team + 1)]) for team in teams),
+        tuple(tuple([rules.codes[at] for at in row]) for row in codes),
     )
 
 
@@ -36,16 +36,19 @@ def check_deal(deal: Deal, rules: RuleSet) -> Deal:
     if not isinstance(deal, Deal):
         raise DwenvError(f"expected a dwenv.Deal, not {type(deal).__name__}")
     teams = len(rules.encoding_teams)
-    keywords = tuple(tuple(words) for words in deal.keywords[:teams])
     try:
+        keywords = tuple(tuple(words) for words in deal.keywords[:teams])
         codes = tuple(tuple(tuple(map(int, code)) for code in row[: rules.rounds]) for row in deal.codes[:teams])
     except (TypeError, ValueError):
-        raise DwenvError("a deal's codes are, for each team, a list of codes such as (2, 0, 1)") from None
+        raise DwenvError(
+            "a deal has, for each team, a list of keywords and a list of codes such as (2, 0, 1)"
+        ) from None
     distinct = {fold(word) for words in keywords for word in words if isinstance(word, str)} - {""}
-    if any(len(words) != SLOTS for words in keywords) or len(distinct) != SLOTS * teams:
-        raise DwenvError(f"a {rules.name} deal needs {SLOTS * teams} distinct keywords, four for each encoding team")
-    if [sum(code in CODE_INDEX for code in row) for row in codes] != [rules.rounds] * teams:
-        raise DwenvError(f"a {rules.name} deal needs {rules.rounds} codes a team, each three distinct slots of 0-3")
+    if any(len(words) != rules.slots for words in keywords) or len(distinct) != rules.slots * teams:
+        raise DwenvError(f"a {rules.name} deal needs {rules.slots * teams} distinct keywords, {rules.slots} a team")
+    if [sum(code in rules.code_numbers for code in row) for row in codes] != [rules.rounds] * teams:
+        each = f"{rules.code_length} distinct slots of 0-{rules.slots - 1}"
+        raise DwenvError(f"a {rules.name} deal needs {rules.rounds} codes a team, each {each}")
     if not rules.codes_repeat and any(len(set(row)) < len(row) for row in codes):
         raise DwenvError(f"a code may not repeat under {rules.name} rules")
     return Deal(keywords, codes)

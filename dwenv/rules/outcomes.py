@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dwenv.rules.sets import TOKENS_TO_END, RuleSet, Team
+from dwenv.rules.sets import RuleSet, Team
 
 Reason = Literal["interceptions", "miscommunications", "tokens", "survival", "points", "keywords", "draw"]
 
@@ -36,15 +36,11 @@ DRAW = Outcome(None, "draw")
 def judge(rules: RuleSet, red: Tokens, blue: Tokens, rounds_played: int) -> Outcome | None:
     """The result on tokens, or `None` while the game goes on. A keyword tie-break may yet settle a draw."""
     out_of_rounds = rounds_played >= rules.rounds
-    blue_claim = _claim(blue, red)
+    blue_claim = _claim(rules, blue, red)
     if len(rules.encoding_teams) == 1:
-        if blue_claim:
-            return Outcome("blue", blue_claim)
-        if rules.pools_tokens and blue.interceptions + red.miscommunications >= TOKENS_TO_END:
-            return Outcome("blue", "tokens")
-        return Outcome("red", "survival") if out_of_rounds else None
+        return Outcome("blue", blue_claim) if blue_claim else Outcome("red", "survival") if out_of_rounds else None
 
-    red_claim = _claim(red, blue)
+    red_claim = _claim(rules, red, blue)
     if red_claim and not blue_claim:
         return Outcome("red", red_claim)
     if blue_claim and not red_claim:
@@ -56,8 +52,10 @@ def higher_wins(red: int, blue: int, reason: Reason) -> Outcome:
     return DRAW if red == blue else Outcome("red" if red > blue else "blue", reason)
 
 
-def _claim(own: Tokens, opponents: Tokens) -> Reason | None:
+def _claim(rules: RuleSet, own: Tokens, opponents: Tokens) -> Reason | None:
     """The ground on which a team would win, were the other team to have none."""
-    if own.interceptions >= TOKENS_TO_END:
+    if own.interceptions >= rules.tokens:
         return "interceptions"
-    return "miscommunications" if opponents.miscommunications >= TOKENS_TO_END else None
+    if opponents.miscommunications >= rules.tokens:
+        return "miscommunications"
+    return "tokens" if rules.pools_tokens and own.interceptions + opponents.miscommunications >= rules.tokens else None

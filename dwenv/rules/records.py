@@ -89,7 +89,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def rounds(self) -> Iterator[tuple[Board, tuple[Turn, ...], Board]]:
         """For each round: the board before it, its turns, and the board after it."""
-        board = Board(rule_set(self.rules), self.lang)
+        board = Board.empty(rule_set(self.rules), self.lang)
         for _, group in groupby(self.turns, lambda turn: turn.round):
             turns = tuple(group)
             before, board = board, board.after(turns, scored=self.guesses_recorded)
@@ -98,7 +98,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def tokens(self) -> tuple[Tokens, Tokens]:
         """Red's and blue's tokens after the last turn."""
-        return Board(rule_set(self.rules), self.lang).after(self.turns, scored=self.guesses_recorded).tokens
+        return Board.empty(rule_set(self.rules), self.lang).after(self.turns, scored=self.guesses_recorded).tokens
 
     def views(self, role: str) -> Iterator[tuple[View, Turn]]:
         """Each turn in which the role had a move, with what it knew at the time."""

@@ -11,6 +11,6 @@ def hashed_rng(*key: int | str) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(int.from_bytes(digest)))
 
 
-def seat_rng(seed: int, deal: int, leg: int, seat: str) -> np.random.Generator:
+def seat_rng(seed: int | str, deal: int, leg: int, seat: str) -> np.random.Generator:
     """A seat's generator in one game. Pairings share it, which makes the differences between them less noisy."""
     return hashed_rng(seed, "seat", deal, leg, seat)

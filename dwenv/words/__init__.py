@@ -10,6 +10,7 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.rules.seeds import hashed_rng
@@ -38,6 +39,7 @@ class WordList(Sequence[str]):
     _kind = "word list"
     _minimum = 1
 
+    @checked
     def __init__(self, words: Iterable[str], source: str = "") -> None:
         place = f"{source}: " if source else ""
         distinct: dict[str, str] = {}
@@ -111,6 +113,7 @@ class Deck(WordList):
     _kind = "deck"
     _minimum = 2 * SLOTS
 
+    @checked
     def split(self, held_out: float = 0.2, seed: int = 0) -> tuple["Deck", "Deck"]:
         """Two decks with no word in common: one to train on, and one with the share `held_out` of the words."""
         if not 0 < held_out < 1:
@@ -136,31 +139,33 @@ DeckSource = PathLike | Iterable[str] | None
 VocabularySource = DeckSource | int
 
 
+@checked
 def load_deck(source: DeckSource = None, lang: str = "zh") -> Deck:
     """The bundled deck, or one from words, a text file with a word on each line, or a DogWhistle insider file."""
     if source is None:
-        return _bundled_deck(lang)
+        return bundled_deck(lang)
     if isinstance(source, str | OsPath):
         return Deck(read_words(source), str(source))
     return source if isinstance(source, Deck) else Deck(source)
 
 
+@checked
 def load_vocabulary(source: VocabularySource = None, lang: str = "zh") -> Vocabulary:
     """The bundled vocabulary, its commonest `source` words, or one from words or a text file."""
     if source is None or isinstance(source, int | np.integer):
-        return _bundled_vocabulary(lang, None if source is None else int(source))
+        return bundled_vocabulary(lang) if source is None else bundled_vocabulary(lang, int(source))
     if isinstance(source, str | OsPath):
         return Vocabulary(read_words(source), str(source))
     return source if isinstance(source, Vocabulary) else Vocabulary(source)
 
 
 @cache
-def _bundled_deck(lang: str) -> Deck:
+def bundled_deck(lang: str) -> Deck:
     return Deck(_bundled("deck", lang))
 
 
 @cache
-def _bundled_vocabulary(lang: str, size: int | None) -> Vocabulary:
+def bundled_vocabulary(lang: str, size: int | None = None) -> Vocabulary:
     if size is not None and size < 1:
         raise DwenvError(f"a vocabulary's size must be 1 or more, not {size}")
     return Vocabulary(_bundled("vocabulary", lang)[:size])

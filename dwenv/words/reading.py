@@ -1,10 +1,9 @@
 """Reading users' decks and vocabularies."""
 
-import csv
-import io
 from collections.abc import Iterator
 
 from dwenv.errors import DwenvError
+from dwenv.files.delimited import split_rows
 from dwenv.files.text import PathLike, read_text
 from dwenv.rules.sets import SLOTS
 from dwenv.words.spelling import MAX_CLUE_LENGTH, fold
@@ -17,11 +16,7 @@ _HEADINGS = {"word", "words", "keyword", "keywords", "clue", "clues", "deck", "v
 def read_words(path: PathLike) -> Iterator[str]:
     """The words of a file with one on each line, or the keywords of a DogWhistle insider file."""
     text = read_text(path, max_megabytes=_MAX_FILE_MEGABYTES, flag=None)
-    reader = csv.reader(io.StringIO(text), delimiter="\t")
-    try:
-        rows = [(reader.line_num, cells) for row in reader if (cells := [c.strip() for c in row if c.strip()])]
-    except csv.Error as error:
-        raise DwenvError(f"{path}, line {reader.line_num}: {error}") from None
+    rows = [(line, [cell for cell in cells if cell]) for line, cells in split_rows(text)]
     if rows and len(rows[-1][1]) in _DOGWHISTLE_COLUMNS:
         yield from _dogwhistle_keywords(path, rows)
         return

@@ -116,7 +116,7 @@ def _from_records(records: Iterable[Record], tasks: Iterable[Task], lang: str | 
             for view, turn in record.views(role):
                 exam = exams.get(task) or exams.setdefault(task, Exam(task, _language(lang, record.lang), "keyword"))
                 keywords = record.keywords_of(turn.team)
-                guess = (turn.decode if task == "insider" else turn.intercept) or (-1,) * CODE_LENGTH
+                guess = (turn.decode if task == "insider" else turn.intercept) or (-1,) * len(turn.code)
                 if record.guesses_recorded:
                     team = turn.team if task == "insider" else OPPONENT[turn.team]
                     exam.recorded_by.add(record.match.entrant(team).spec(role) if record.match else "recorded players")

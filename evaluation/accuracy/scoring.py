@@ -9,8 +9,9 @@ import numpy as np
 from msgspec import Struct
 
 from dwenv.agents.asking import Failure, ask, isolating_errors
-from dwenv.agents.base import Agent, best_code
+from dwenv.agents.base import Agent, best_codes
 from dwenv.agents.specs import Spec, make_agent, name_of
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError, MoveError
 from dwenv.evaluation.accuracy.published import published_accuracy
 from dwenv.evaluation.accuracy.questions import ROLE_OF, Exam, read_exams
@@ -21,13 +22,13 @@ from dwenv.replays.dogwhistle import check_task
 from dwenv.replays.invalid import InvalidRows
 from dwenv.rules.moves import check_code
 from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import CODE_LENGTH, Code
+from dwenv.rules.sets import RANGES, Code
 from dwenv.rules.views import GuessView
 
 Progress = Callable[[int, int], None]
 _PREDICTION_COLUMNS = ("task", "id", "clue", "prediction", "joint_prediction")
 _BATCH = 256
-_NO_GUESS = (-1,) * CODE_LENGTH
+_NO_GUESS = (-1,) * RANGES["code_length"][1]
 
 
 class Recorded(Struct, frozen=True):
@@ -42,7 +43,7 @@ class Accuracy(Struct, frozen=True, kw_only=True):
     """One task's result. The rates are `None` where the file has no labels.
 
     `accuracy` scores each clue alone, from the agent's scores or, if not `scored_alone`, from its code.
-    `joint_accuracy` is per clue too, from the code. `code_accuracy` needs all three right, over `codes` whole turns.
+    `joint_accuracy` is per clue too, from the code. `code_accuracy` needs every clue right, over `codes` turns.
     """
 
     n: int
@@ -59,6 +60,8 @@ class Accuracy(Struct, frozen=True, kw_only=True):
     first_forfeit: str | None
     recorded: Recorded | None = None
     published: dict[str, float] = {}
+    chance: float = 1 / 4
+    code_chance: float = 1 / 24
 
 
 class Evaluation(Struct, frozen=True, omit_defaults=True):
@@ -76,6 +79,7 @@ class _Answer(Struct, frozen=True, gc=False):
     failure: str | None = None
 
 
+@checked
 def evaluate(
     path: PathLike,
     agent: Spec = "embedding",
@@ -95,6 +99,8 @@ def evaluate(
         check_replaceable(predictions, _PREDICTION_COLUMNS[0])
     exams = read_exams(path, split, check_task(task) if task else None, lang, encoding, invalid)
     player = make_agent(agent, exams[0].lang)
+    for rules in {view.rules for exam in exams for view in exam.views}:
+        player.check_rules(rules)
     total, done = sum(len(exam.views) for exam in exams), 0
     results: dict[str, Any] = {}
     table: list[Sequence[object]] = [_PREDICTION_COLUMNS]
@@ -114,6 +120,8 @@ def evaluate(
             n=len(alone),
             scored_alone=player.overrides("score"),
             forfeits=len(failures),
+            chance=float(np.mean([1 / exam.views[q.view].rules.slots for q in exam.questions])),
+            code_chance=float(np.mean([1 / len(view.rules.codes) for view in exam.views])),
             first_forfeit=failures[0] if failures else None,
             published=published_accuracy(exam.task, split if path.is_dir() else path.stem.lower(), len(alone)),
             **(_mark(exam, answers, alone, joint) if exam.labelled else {}),
@@ -137,25 +145,33 @@ def _sit(agent: Agent, exam: Exam, seed: int) -> Iterator[list[_Answer]]:
             continue
         # Seeded by the view itself, so that the order of the rows changes no prediction.
         rngs = [hashed_rng(seed, repr((view.options, view.clues))) for view in views]
-        coded = list(map(_from_code, ask(agent, role, views, rngs)))
+        coded = list(map(_from_code, ask(agent, role, views, rngs), views))
         pairs = zip(scored or coded, coded, strict=True)
         yield [_Answer(first.alone, second.code, first.failure or second.failure) for first, second in pairs]
 
 
 def _scored(agent: Agent, views: list[GuessView]) -> list[_Answer]:
     def answers(part: slice) -> list[_Answer]:
-        return [_Answer(np.argmax(each, axis=-1).tolist(), best_code(each)) for each in agent.score_batch(views[part])]
+        scores = agent.score_batch(views[part])
+        codes = best_codes(scores, views[part])
+        return [_Answer(np.argmax(each, axis=-1).tolist(), code) for each, code in zip(scores, codes, strict=True)]
 
-    return [_from_code(each) if isinstance(each, Failure) else each for each in isolating_errors(answers, len(views))]
+    return [
+        _failed(each.detail) if isinstance(each, Failure) else each for each in isolating_errors(answers, len(views))
+    ]
 
 
-def _from_code(move: Any) -> _Answer:
+def _failed(cause: str) -> _Answer:
+    return _Answer(_NO_GUESS, _NO_GUESS, cause)
+
+
+def _from_code(move: Any, view: GuessView) -> _Answer:
     if isinstance(move, Failure):
-        return _Answer(_NO_GUESS, _NO_GUESS, move.detail)
+        return _failed(move.detail)
     try:
-        code = check_code(move)
+        code = check_code(move, view.rules)
     except MoveError as error:
-        return _Answer(_NO_GUESS, _NO_GUESS, error.detail)
+        return _failed(error.detail)
     return _Answer(code, code)
 
 
@@ -173,14 +189,15 @@ def _mark(exam: Exam, answers: list[_Answer], alone: list[int], joint: list[int]
     for q in questions:
         if not q.lone:
             truth[q.view].add((exam.views[q.view].clues[q.position], q.label))
-    games = {q.view: q.game for q in questions if len(truth.get(q.view, ())) == CODE_LENGTH}
-    right = np.array([truth[v] == set(zip(exam.views[v].clues, answers[v].code, strict=True)) for v in games])
+    games = {q.view: q.game for q in questions if len(truth.get(q.view, ())) == len(exam.views[q.view].clues)}
+    right = np.array([truth[v] == set(zip(exam.views[v].clues, answers[v].code, strict=False)) for v in games])
     if games:
         interval = clustered_interval(right, games.values())
         marks |= {"codes": len(games), "code_accuracy": float(right.mean()), "code_interval": interval}
 
     if all(q.recorded is not None for q in questions):
-        hits = (labels == [q.recorded for q in questions]).reshape(-1, CODE_LENGTH)
+        hits = labels == [q.recorded for q in questions]
+        misses = np.bincount([q.view for q in questions], ~hits)
         by = next(iter(exam.recorded_by)) if len(exam.recorded_by) == 1 else "recorded players"
-        marks["recorded"] = Recorded(by, float(hits.mean()), float(hits.all(axis=1).mean()))
+        marks["recorded"] = Recorded(by, float(hits.mean()), float((misses == 0).mean()))
     return marks

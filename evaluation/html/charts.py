@@ -68,7 +68,7 @@ def points(curve: Curve) -> list[tuple[int, float]]:
     return [(round, intercepted / turns) for round, (intercepted, turns) in counts if turns]
 
 
-def curve_scale(curves: Iterable[Curve]) -> Scale:
+def curve_scale(curves: Iterable[Curve], chance: float) -> Scale:
     """From 0 to the next fifth above the highest rate, so that the axis's quarters are whole percentages."""
-    highest = max((rate for curve in curves for _, rate in points(curve)), default=0)
+    highest = max([chance, *(rate for curve in curves for _, rate in points(curve))])
     return Scale(0, max(math.ceil(5 * highest), 1) / 5)

@@ -24,6 +24,8 @@ def _game(record: Record) -> dict[str, Any]:
         "rules": rules.name,
         "lang": record.lang,
         "roundLimit": rules.rounds,
+        "slots": list(range(rules.slots)),
+        "codeLength": rules.code_length,
         "deal": record.match and record.match.deal,
         "scored": record.guesses_recorded,
         "teams": [_team(record, rules, team) for team in TEAMS],
@@ -36,7 +38,7 @@ def _game(record: Record) -> dict[str, Any]:
         ],
         "lastCounted": next(endings, len(rounds) - 1),
         "tieBreak": bool(record.keyword_guesses),
-        "outcome": record.outcome and write_outcome(record.outcome),
+        "outcome": record.outcome and write_outcome(record.outcome, rules),
         "faults": [_move(each) | {"rule": _text(each.rule), "detail": _lines(each.detail)} for each in record.faults],
         "transcripts": [
             _move(each) | {"messages": [(_text(message.speaker), _lines(message.text)) for message in each.messages]}

@@ -11,24 +11,27 @@ from typing import Any
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.evaluation.html import charts
 from dwenv.evaluation.html.sampling import sample_games
-from dwenv.evaluation.statistics.crossplay import CHANCE
 from dwenv.evaluation.statistics.results import Results
 from dwenv.files.text import PathLike, printable, replacing
+from dwenv.replays.records import only_records
 from dwenv.rules.records import Record
 
 # How page.html begins. Pages already written are known by it, so it must never change.
 _SIGNATURE = b'<!doctype html><meta name="generator" content="dwenv">'
 
 
+@checked
 def write_report(path: PathLike, results: Results, records: Iterable[Record]) -> None:
     """One page with a run's results, and a viewer for a sample of its games."""
     title = "Cross-play" if results.crossplay else "Tournament"
     _write(Path(path), "report.html", records, title=title, results=results, run=results.run)
 
 
+@checked
 def write_viewer(path: PathLike, records: Iterable[Record], title: str) -> None:
     """One page that steps through the games, or through a sample if they are many, as each seat saw them."""
     _write(Path(path), "page.html", records, title=title)
@@ -38,7 +41,7 @@ def _write(path: Path, template: str, records: Iterable[Record], **context: Any)
     try:
         if path.exists() and not _is_replaceable(path):
             raise DwenvError(f"{path}: exists and is not a page that dwenv wrote; choose another name")
-        page = _environment().get_template(template).render(context, sample=sample_games(records))
+        page = _environment().get_template(template).render(context, sample=sample_games(only_records(records)))
         with replacing(path) as scratch:
             scratch.write_bytes(page.encode())
     except OSError as error:
@@ -65,7 +68,6 @@ def _environment() -> Environment:
     script = _asset("viewer.js")
     environment.globals.update(
         charts=charts,
-        chance=CHANCE,
         style=Markup(_asset("style.css")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike, read_text
 from dwenv.rules.records import Entrant
@@ -36,6 +37,7 @@ class _File(Struct, forbid_unknown_fields=True):
     interceptor: str | None = None
 
 
+@checked
 def read_tournament(path: PathLike) -> dict[str, Any]:
     """The file's settings, as keyword arguments for `tournament`."""
     try:

@@ -6,6 +6,7 @@ from typing import Unpack
 
 from dwenv.agents.base import Agent
 from dwenv.agents.specs import Spec, name_of
+from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.plan import Pairing
 from dwenv.evaluation.runs.running import RunOptions, run
@@ -23,6 +24,7 @@ class _Roster(dict[str, Spec]):
 
     def enrol(self, spec: Spec) -> str:
         """The spec's name. Instances of one class are told apart by number."""
+        check_argument("each agent", spec, Spec)
         name, number = name_of(spec), 1
         while self.setdefault(name, spec) is not spec and isinstance(spec, Agent):
             number += 1
@@ -33,6 +35,7 @@ class _Roster(dict[str, Spec]):
         return list(dict.fromkeys(map(self.enrol, [specs] if isinstance(specs, str | Agent) else specs)))
 
 
+@checked
 def tournament(
     entrants: Spec | Entrant | Sequence[Spec | Entrant] = BUNDLED,
     *,
@@ -65,6 +68,7 @@ def tournament(
     return run("tournament", list(teams.values()), pairings, roster, **options)
 
 
+@checked
 def crossplay(
     specs: Spec | Sequence[Spec],
     *,

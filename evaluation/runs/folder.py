@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.plan import PLAN_VERSION, Plan
-from dwenv.files.folders import lock_folder
+from dwenv.files.folders import claim_folder, first_difference
 from dwenv.files.formats import read_json, write_json
 from dwenv.replays.records import GAMES_FILE, read_records, to_line
 from dwenv.rules.records import Record
-from dwenv.rules.sets import RULE_SETS
+from dwenv.rules.sets import rule_set
 
 PLAN_FILE = "run.json"
 
@@ -31,8 +33,9 @@ def read_plan(folder: Path) -> Plan:
     plan = read_json(path, Plan, PLAN_VERSION)
     sides = {side for pairing in plan.pairings for side in pairing[:2]}
     specs = {spec for entrant in plan.entrants for spec in (entrant.encoder, entrant.decoder, entrant.interceptor)}
-    if plan.rules not in RULE_SETS or sides != set(range(len(plan.entrants))) or specs - plan.agents.keys():
-        raise DwenvError(f"{path}: damaged: its rules, entrants and pairings do not fit together")
+    if sides != set(range(len(plan.entrants))) or specs - plan.agents.keys():
+        raise DwenvError(f"{path}: damaged: its entrants and pairings do not fit together")
+    rule_set(plan.rules)
     return plan
 
 
@@ -43,7 +46,7 @@ def saved_records(folder: Path, plan: Plan) -> Iterator[Record]:
         game = record.match.game if record.match else -1
         deal, pairing = divmod(game, len(plan.pairings))
         planned = 0 <= game < plan.games and record.match == plan.match(pairing, deal) and record.rules == plan.rules
-        if not planned or record.outcome is None or record.turns[-1].round >= RULE_SETS[plan.rules].rounds:
+        if not planned or record.outcome is None or record.turns[-1].round >= rule_set(plan.rules).rounds:
             raise DwenvError(f"{path}: game {game} is not one of the run that {PLAN_FILE} describes")
         yield record
 
@@ -51,8 +54,7 @@ def saved_records(folder: Path, plan: Plan) -> Iterator[Record]:
 @contextmanager
 def open_run(folder: Path, plan: Plan) -> Iterator[Callable[[Record], object]]:
     """Claim the folder for this plan, and give a function that saves a game."""
-    _check_same_run(folder, plan)
-    with lock_folder(folder, "playing this run"):
+    with claim_folder(folder, "playing this run", lambda: _check_same_run(folder, plan)):
         if not (folder / PLAN_FILE).exists():
             write_json(folder / PLAN_FILE, plan)
         with (folder / GAMES_FILE).open("ab+") as file:
@@ -74,7 +76,12 @@ def _check_same_run(folder: Path, plan: Plan) -> None:
             raise DwenvError(f"{folder}: already holds a {GAMES_FILE}; choose another folder")
         return
     saved = read_plan(folder)
-    changed = [name for name in Plan.__struct_fields__ if getattr(saved, name) != getattr(plan, name)]
-    if causes := [name for name in changed if name != "software"]:
-        what = "an agent's code, model or attributes" if causes[0] == "agents" else causes[0]
-        raise DwenvError(f"{folder}: holds another run (it differs in {what}); choose another folder")
+    stored, wanted = (asdict(each) | {"software": None, "agents": None} for each in (saved, plan))
+    if saved.entrants != plan.entrants or saved.pairings != plan.pairings:
+        cause: str | None = "it differs in who meets whom"
+    else:
+        cause = first_difference(stored, wanted)
+    if not cause and saved.agents != plan.agents:
+        cause = "it differs in an agent's code, model or attributes"
+    if cause:
+        raise DwenvError(f"{folder}: holds another run ({cause}); choose another folder")

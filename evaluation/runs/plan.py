@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from dwenv.agents.base import Provenance
 from dwenv.rules.records import Entrant, Match
+from dwenv.rules.sets import rule_set
 
 PLAN_VERSION = 1
 # Part of the format: agents' batched arithmetic may depend on which games are played together.
@@ -46,6 +47,11 @@ class Plan(Struct, frozen=True, kw_only=True):
     @property
     def games(self) -> int:
         return self.deals * len(self.pairings)
+
+    @property
+    def chance(self) -> float:
+        """That a random guess is the code."""
+        return 1 / len(rule_set(self.rules).codes)
 
     def match(self, pairing: int, deal: int) -> Match:
         red, blue, _ = self.pairings[pairing]

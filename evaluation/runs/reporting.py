@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.folder import read_plan, saved_records
 from dwenv.evaluation.statistics.results import Results, summarise
@@ -13,6 +14,7 @@ PAYOFF_FILE = "payoff.csv"
 REPORT_FILE = "report.html"
 
 
+@checked
 def report(folder: PathLike, *, html: PathLike | None = None, csv: PathLike | None = None) -> Results:
     """The results of a run, finished or not. `html` names a file for the report, and `csv` for the payoff matrix."""
     plan = read_plan(Path(folder))

@@ -1,29 +1,26 @@
 """Carrying a run out: make its plan, play what its folder lacks, and save each game as it ends."""
 
-import inspect
-import os
-import pickle
 import platform
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, nullcontext
 from importlib.metadata import version
 from operator import index
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from dwenv.agents.base import Agent, Provenance
 from dwenv.agents.specs import Spec, make_agent
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, require_extra
 from dwenv.evaluation.runs.folder import open_run, saved_records
 from dwenv.evaluation.runs.plan import Pairing, Plan
+from dwenv.evaluation.runs.provenance import provenance_of
 from dwenv.evaluation.runs.workers import Job, Played, play_elsewhere, play_here
 from dwenv.evaluation.statistics.results import Results, summarise
 from dwenv.evaluation.statistics.tally import Tally
-from dwenv.files.formats import short_checksum
 from dwenv.files.text import PathLike
 from dwenv.rules.records import Entrant, Record
+from dwenv.rules.sets import RuleSet
 from dwenv.words import DeckSource, VocabularySource
 
 MAX_GAMES = 20_000_000
@@ -36,7 +33,7 @@ class RunOptions(TypedDict, total=False):
 
     deals: int
     seed: int
-    rules: str
+    rules: str | RuleSet
     lang: str | None
     deck: DeckSource
     vocabulary: VocabularySource
@@ -54,7 +51,7 @@ def run(
     *,
     deals: int = 100,
     seed: int = 0,
-    rules: str = "dogwhistle",
+    rules: str | RuleSet = "dogwhistle",
     lang: str | None = None,
     deck: DeckSource = None,
     vocabulary: VocabularySource = None,
@@ -74,7 +71,10 @@ def run(
     lang = setup.lang
     own_deck = None if deck is None else setup.deck
     own_vocabulary = None if vocabulary is None else setup.vocabulary
-    agents = {name: make_agent(spec, lang, deck=own_deck, vocabulary=own_vocabulary) for name, spec in specs.items()}
+    agents = {
+        name: make_agent(spec, lang, deck=own_deck, vocabulary=own_vocabulary, rules=setup.rules)
+        for name, spec in specs.items()
+    }
     plan = Plan(
         kind=kind,
         seed=seed,
@@ -86,7 +86,7 @@ def run(
         vocabulary=setup.vocabulary.checksum,
         entrants=tuple(entrants),
         pairings=tuple(pairings),
-        agents={name: _provenance(agent, specs[name], lang, bool(out)) for name, agent in agents.items()},
+        agents={name: provenance_of(agent, specs[name], lang, bool(out)) for name, agent in agents.items()},
         software={"dwenv": version("dwenv"), "numpy": version("numpy"), "python": platform.python_version()},
     )
     job, tally = Job(plan, specs, own_deck, own_vocabulary), Tally(plan)
@@ -129,19 +129,3 @@ def _stop_if_hopeless(tally: Tally) -> None:
         if sum(faults.values()) == moves and (moves >= _MOVES_BEFORE_GIVING_UP or tally.games == tally.plan.games):
             _, example = tally.first_faults[max(faults, key=faults.__getitem__)]
             raise DwenvError(f"stopped: agent {spec!r} failed all of its {moves} moves: {example}")
-
-
-def _provenance(agent: Agent, spec: Spec, lang: str, saved: bool) -> Provenance:
-    """The agent's own account, and whatever else tells it from another agent of the same name."""
-    told = agent.provenance(lang)
-    checksums = dict(told.checksums)
-    if not type(agent).__module__.startswith("dwenv."):
-        # A class typed into a notebook has no file.
-        with suppress(OSError, TypeError):
-            checksums["source"] = short_checksum(Path(inspect.getfile(type(agent))).read_bytes())
-    if saved and isinstance(spec, Agent):
-        # An instance's name does not give its options. One that cannot be pickled is taken to be new each time.
-        checksums["attributes"] = short_checksum(os.urandom(8))
-        with suppress(pickle.PicklingError, TypeError, AttributeError):
-            checksums["attributes"] = short_checksum(pickle.dumps(vars(agent)))
-    return Provenance(tuple(told.models), checksums)

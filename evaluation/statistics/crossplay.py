@@ -9,13 +9,10 @@ from numpy.typing import NDArray
 from dwenv.evaluation.statistics.intervals import Interval, bootstrap, percentile_interval, rate_interval
 from dwenv.evaluation.statistics.standings import pooled_rate
 from dwenv.evaluation.statistics.tally import Count, Tally
-from dwenv.rules.sets import CODES
 
-CHANCE = 1 / len(CODES)
 # They read nobody else by design, so their failure says nothing about an encoder.
 _CONTROLS = ("cipher", "random")
 _UNDERSTOOD = 0.5
-_NEAR_CHANCE = 2 * CHANCE
 
 
 class Cell(Struct, frozen=True):
@@ -76,7 +73,7 @@ def cross_play(tally: Tally) -> CrossPlay:
     return CrossPlay(cells(decoding), cells(interception), gaps)
 
 
-def private_codes(result: CrossPlay) -> list[str]:
+def private_codes(result: CrossPlay, chance: float) -> list[str]:
     """A warning for each encoder that it can read itself, and that no unrelated decoder can."""
     warnings = []
     for gap in result.gaps:
@@ -84,10 +81,10 @@ def private_codes(result: CrossPlay) -> list[str]:
         best = max(
             (cell for cell in unrelated if cell.listener not in _CONTROLS), key=lambda cell: cell.rate, default=None
         )
-        if best and gap.self_play >= _UNDERSTOOD and best.rate < _NEAR_CHANCE:
+        if best and gap.self_play >= _UNDERSTOOD and best.rate < 2 * chance:
             warnings.append(
                 f"{gap.encoder} uses a private code: it decodes {gap.self_play:.0%} of its own codes, and the best "
-                f"unrelated decoder, {best.listener}, {best.rate:.0%}, where chance is {CHANCE:.0%}."
+                f"unrelated decoder, {best.listener}, {best.rate:.0%}, where chance is {chance:.0%}."
             )
     return warnings
 

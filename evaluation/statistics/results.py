@@ -101,7 +101,7 @@ def _curves(tally: Tally) -> list[Curve]:
 
 def _warnings(tally: Tally, crossplay: CrossPlay | None, pairs: list[HeadToHead]) -> list[str]:
     plan = tally.plan
-    warnings = private_codes(crossplay) if crossplay else []
+    warnings = private_codes(crossplay, plan.chance) if crossplay else []
     flattered = [
         e.name for e in plan.entrants if plan.agents[e.encoder].models and plan.shares_model(e.encoder, e.decoder)
     ]

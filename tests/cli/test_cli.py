@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from support import CHINESE_ROWS, ROOT, command, write_rows
@@ -81,9 +82,17 @@ def test_a_person_is_asked_again_and_keeps_the_record(dwenv_cli, tmp_path, monke
     assert finished.outcome and {turn.intercept for turn in finished.turns} == {(0, 1, 2)}
 
 
-def test_the_wheel_plays_beside_a_users_own_agents_module(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("without_links", [False, True])
+def test_the_wheel_plays_beside_a_users_own_agents_module(tmp_path, without_links):
     source, work = tmp_path / "source", tmp_path / "work"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__"))
+    shutil.copytree(
+        ROOT, source, symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    )
+    for link in filter(Path.is_symlink, (source / "dwenv").iterdir()) if without_links else ():
+        target = link.readlink()
+        link.unlink()
+        link.write_text(str(target))
     build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next((source / "dist").glob("*.whl"))) as wheel:

@@ -7,7 +7,7 @@ from support import RULES
 
 import dwenv
 from dwenv.rules.deals import draw_deal
-from dwenv.rules.sets import CODE_INDEX, CODES, RULE_SETS, TEAM_INDEX
+from dwenv.rules.sets import CODES, RULE_SETS, TEAM_INDEX
 
 GAMES = 2500
 DECK = dwenv.load_deck("火车 大海 医生 钢琴 面包 月亮 老虎 雨伞 cat box moon train".split())
@@ -19,7 +19,7 @@ def script(rules, games):
     """Deals, and every move that their games could need. Some are out of range, and many guesses are right."""
     rng, teams = np.random.default_rng(0), len(rules.encoding_teams)
     deals = [draw_deal(DECK, rules, 0, number) for number in range(games)]
-    codes = np.array([[[CODE_INDEX[code] for code in row] for row in deal.codes] for deal in deals])
+    codes = np.array([[[rules.code_numbers[code] for code in row] for row in deal.codes] for deal in deals])
     moves = {
         "clues": rng.integers(V + 2, size=(*codes.shape, 3)),
         "keywords": rng.integers(-1, 12, size=(games, teams, 4)),

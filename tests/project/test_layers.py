@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from support import ROOT
@@ -25,7 +26,7 @@ def test_a_folder_imports_only_those_below_it(layer):
 
 
 def test_the_rules_import_no_environment_library():
-    rules = [file for file in (ROOT / "dwenv").glob("*.py") if file.name != "__init__.py"]
+    rules = [*ROOT.glob("dwenv/rules/*.py"), *ROOT.glob("dwenv/words/*.py"), ROOT / "dwenv/engine.py"]
     assert not [n for file in rules for n in imports(file) if n.startswith(("pettingzoo", "gymnasium", "dwenv.envs"))]
 
 
@@ -34,3 +35,12 @@ def test_the_core_loads_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "dwenv.agents.pragmatic" in loaded
     assert not {"torch", "transformers", "ray", "openai", "matplotlib"} & set(loaded)
+
+
+@pytest.mark.parametrize("layer", LAYERS[1:])
+def test_each_layer_is_mapped_for_the_wheel_and_linked_for_editors(layer):
+    mapped = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["package-dir"]
+    assert mapped[f"dwenv.{layer}"] == layer
+    # Where git makes no links, as on Windows, it writes the target into a file.
+    link = ROOT / "dwenv" / layer
+    assert (link.readlink().as_posix() if link.is_symlink() else link.read_text()) == f"../{layer}"

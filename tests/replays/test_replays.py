@@ -108,7 +108,6 @@ def test_dogwhistle_as_users_save_it(tmp_path, text):
         ("9\ta,b,c,d\tx,y,z\tx\t", "the label is ''"),
         ("9\ta,b,c,d\tx,y,z\t\t0", "column 4 is empty"),
         ("9\ta,,c,d\tx,y,z\tx\t0", "a keyword is empty"),
-        ('9\ta,b,c,d\t"x,y,z\tx\t0', "quotation mark"),
     ],
 )
 @pytest.mark.parametrize("at", [0, 2])

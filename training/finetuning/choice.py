@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from dwenv.agents.finetuned import MODEL_FOLDER, finetuned
 from dwenv.agents.neural.choice import ChoiceModel, Option, options_of
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.evaluation.accuracy.questions import Exam, read_exams
 from dwenv.evaluation.accuracy.scoring import Evaluation, evaluate
@@ -54,12 +55,13 @@ class _Row(NamedTuple):
     label: int
 
 
+@checked
 def train_choice(
     path: PathLike,
     out: PathLike,
     *,
     task: str = "both",
-    model: str | None = None,
+    model: PathLike | None = None,
     schedule: Schedule = PAPER,
     search: bool = False,
     score: bool = False,
@@ -84,7 +86,7 @@ def train_choice(
     for each in tasks if score else ():
         find_sheets(path, "test", each)
     note_skipped(watcher, invalid)
-    base = model or ENCODERS[exams[tasks[0]][0].lang]
+    base = str(model or ENCODERS[exams[tasks[0]][0].lang])
     rows = {each: (_rows(train), dev_sample(_rows(dev), schedule)) for each, (train, dev) in exams.items()}
     rates = SEARCHED_RATES if search else (schedule.learning_rate,)
     share = schedule.shared_by(len(tasks) * len(rates))

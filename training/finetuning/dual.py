@@ -10,11 +10,13 @@ from scipy.special import comb
 from torch.nn import functional
 
 from dwenv.agents.finetuned import MODEL_FOLDER, TABLE_FILE
+from dwenv.agents.listeners.cosine import cosines
 from dwenv.agents.vectors import VectorTable, build_table, load_vectors
 from dwenv.agents.vectors.building import encode_words
 from dwenv.agents.vectors.encoder import WordEncoder
 from dwenv.agents.vectors.recipes import RECIPES
 from dwenv.agents.vectors.reduction import reduce_states
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
@@ -37,11 +39,12 @@ class DualResult(Struct, frozen=True):
     history: History
 
 
+@checked
 def train_dual(
     path: PathLike,
     out: PathLike,
     *,
-    model: str | None = None,
+    model: PathLike | None = None,
     prompts: Sequence[str] = (),
     lang: str | None = None,
     words: PathLike | None = None,
@@ -62,7 +65,7 @@ def train_dual(
     note_skipped(watcher, invalid)
     lang = check_lang(lang or pairs.lang)
     recipe = RECIPES[lang, "default"]
-    base = model or recipe.model
+    base = str(model or recipe.model)
     prompts = tuple(prompts or (recipe.prompts if base == recipe.model else ()))
     dim = recipe.dim if dim is None else dim
     if dim < 1 or schedule.batch_size < 2:
@@ -124,7 +127,7 @@ def _accuracy(encoder: WordEncoder, pairs: list[Pair], dim: int) -> float:
     """The chance that a clue lies nearer to its keyword than to three other dev keywords drawn at random."""
     words, keywords = _words_of(pairs), list(dict.fromkeys(pair.keyword for pair in pairs))
     table = VectorTable(words, reduce_states(encode_words(encoder, words), dim))
-    cosines = table.embed(pair.clue for pair in pairs) @ table.embed(keywords).T
-    own = cosines[range(len(pairs)), [keywords.index(pair.keyword) for pair in pairs]]
-    beaten, rivals = (cosines < own[:, None]).sum(axis=1), min(SLOTS, len(keywords)) - 1
+    scores = cosines(table.embed(pair.clue for pair in pairs), table.embed(keywords))
+    own = scores[range(len(pairs)), [keywords.index(pair.keyword) for pair in pairs]]
+    beaten, rivals = (scores < own[:, None]).sum(axis=1), min(SLOTS, len(keywords)) - 1
     return float(np.mean(comb(beaten, rivals) / comb(len(keywords) - 1, rivals)))

@@ -43,7 +43,7 @@ from dwenv.training.finetuning.history import (
     staging_path,
 )
 from dwenv.training.finetuning.schedule import SILENT, Schedule, Watcher, rate_factor
-from dwenv.training.folder import claim_folder
+from dwenv.training.folder import open_training
 
 Example = TypeVar("Example")
 _MAX_UNSAVED_SECONDS = 600
@@ -94,10 +94,10 @@ def fit(prepare: Callable[[], Lesson[Any]], schedule: Schedule, folder: Path, wa
 
 @contextmanager
 def claim_run(out: PathLike, kind: str, settings: object, writes: Sequence[str], overwrite: bool) -> Iterator[Path]:
-    """`claim_folder`, done by the first process on behalf of all that `accelerate launch` started."""
+    """`open_training`, done by the first process on behalf of all that `accelerate launch` started."""
     with ExitStack() as stack:
         if processes().is_main_process:
-            stack.enter_context(claim_folder(out, kind, settings, writes, overwrite=overwrite))
+            stack.enter_context(open_training(out, kind, settings, writes, overwrite=overwrite))
         processes().wait_for_everyone()
         yield Path(out)
 

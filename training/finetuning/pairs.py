@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from dwenv.errors import DwenvError
-from dwenv.files.delimited import read_rows
+from dwenv.files.delimited import read_table
 from dwenv.files.text import PathLike
 from dwenv.replays.dogwhistle import find_sheets, read_sheet
 from dwenv.replays.invalid import InvalidRows
@@ -75,7 +75,7 @@ def _from_games(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pai
 
 
 def _from_file(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pair]:
-    rows = read_rows(path, encoding)
+    rows = read_table(path, encoding)
     if rows and len(rows[-1][1]) > 3 and rows[-1][1][1].count(",") == SLOTS - 1:
         yield from _from_sheet(path, encoding, invalid)
         return

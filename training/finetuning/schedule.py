@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dwenv.arguments import check_fields
 from dwenv.errors import DwenvError
 from dwenv.replays.invalid import InvalidRows
 
@@ -37,6 +38,7 @@ class Schedule(Struct, frozen=True, kw_only=True):
     seed: int = 0
 
     def __post_init__(self) -> None:
+        check_fields(self)
         for name in ("learning_rate", "batch_size", "epochs", "steps", "minutes", "layers", "checks", "dev_rows"):
             if (value := getattr(self, name)) is not None and not 0 < value < inf:
                 raise DwenvError(f"--{name.replace('_', '-')} must be above 0, not {value}")

@@ -1,13 +1,13 @@
 """Sentence-matching files: AFQMC's JSON lines and LCQMC's TSV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from dwenv.errors import DwenvError
-from dwenv.files.delimited import MAX_MEGABYTES, read_rows
+from dwenv.files.delimited import MAX_MEGABYTES, read_table
 from dwenv.files.text import read_text
 from dwenv.replays.invalid import InvalidRows
 from dwenv.words.spelling import fold
@@ -63,9 +63,9 @@ def _json_rows(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[tupl
             yield line, [str(fields[key]).strip() for key in _KEYS]
 
 
-def _table_rows(path: Path, encoding: str) -> list[tuple[int, list[str]]]:
+def _table_rows(path: Path, encoding: str) -> Sequence[tuple[int, list[str]]]:
     """With the label last, wherever a header puts it."""
-    rows = read_rows(path, encoding)
+    rows = read_table(path, encoding)
     heading = [fold(cell) for cell in rows[0][1]] if rows else []
     if "label" not in heading:
         return rows

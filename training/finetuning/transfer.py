@@ -13,6 +13,7 @@ from torch.nn import functional
 from dwenv.agents.finetuned import choice_models
 from dwenv.agents.neural.choice import ChoiceModel, weights_checksum
 from dwenv.agents.neural.hub import load_pretrained, token_limit
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.evaluation.statistics.intervals import Interval
 from dwenv.files.formats import write_json
@@ -49,6 +50,7 @@ class TransferResult(Struct, frozen=True, kw_only=True):
     difference: Estimate
 
 
+@checked
 def train_transfer(
     path: PathLike,
     out: PathLike,

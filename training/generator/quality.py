@@ -30,8 +30,9 @@ def judge_clues(examples: Sequence[Example], clues: Sequence[str], trained_on: C
     legal = [(each, clue) for each, clue in zip(examples, clues, strict=True) if each.view.is_legal(clue)]
     # The prompt holds people's past clues, and a copy of one would be read through no merit of the model's.
     usable = [(each, clue) for each, clue in legal if fold(clue) not in map(fold, each.view.given)]
-    read = 0
-    for (view, slot, _), clue in usable:
-        read += int(listener.score(DecoderView(lang=view.lang, keywords=view.keywords, clues=(clue,))).argmax() == slot)
+    views = [DecoderView(lang=each.view.lang, keywords=each.view.keywords, clues=(clue,)) for each, clue in usable]
+    read = sum(
+        int(scores.argmax() == each.slot) for scores, (each, _) in zip(listener.score_batch(views), usable, strict=True)
+    )
     novel = sum(fold(clue) not in trained_on for _, clue in usable)
     return Quality(len(clues), *(count / len(clues) for count in (len(legal), len(usable), read, novel)))

@@ -7,6 +7,7 @@ from transformers import set_seed
 
 from dwenv.agents.finetuned import MODEL_FOLDER
 from dwenv.agents.neural.generator_model import ClueModel
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
@@ -37,12 +38,13 @@ class GeneratorResult(Struct, frozen=True):
     recorded: Quality
 
 
+@checked
 def train_generator(
     path: PathLike,
     out: PathLike,
     *,
     model: PathLike = DEFAULT_MODEL,
-    tokenizer: str | None = None,
+    tokenizer: PathLike | None = None,
     split: str = "dev",
     schedule: Schedule = GENERATOR,
     encoding: str = "utf-8",
@@ -55,7 +57,7 @@ def train_generator(
     `model` is a Hugging Face name or folder, or a `.json` config for a new model that uses `tokenizer`. The checks
     that choose the model are on dev, whatever `split` is reported.
     """
-    model, invalid = str(model), InvalidRows(skip_invalid)
+    model, tokenizer, invalid = str(model), str(tokenizer) if tokenizer else None, InvalidRows(skip_invalid)
     config = read_config(model, tokenizer)
     examples = read_examples(Path(path), split, encoding, invalid, watcher)
     note_skipped(watcher, invalid)

@@ -8,6 +8,7 @@ import torch
 from dwenv.agents.neural.policy.networks import Speaker
 from dwenv.agents.neural.policy.situations import Lenses
 from dwenv.errors import DwenvError
+from dwenv.files.text import PathLike
 from dwenv.replays import read_games
 from dwenv.rules.views import EncoderView
 from dwenv.words import Deck
@@ -21,7 +22,7 @@ _BATCH = 64
 _ABSENT = -1
 
 
-def recorded_clues(path: str, lenses: Lenses, held_out: Deck) -> list[Example]:
+def recorded_clues(path: PathLike, lenses: Lenses, held_out: Deck) -> list[Example]:
     """Turns and their clues' word ids. A clue is `_ABSENT` if the vocabulary lacks it or its keyword is held out."""
 
     def word_id(clue: str, keyword: str) -> int:
@@ -34,7 +35,7 @@ def recorded_clues(path: str, lenses: Lenses, held_out: Deck) -> list[Example]:
     examples = (
         (view, [word_id(clue, view.keywords[slot]) for clue, slot in zip(turn.clues, turn.code, strict=True)])
         for view, turn in turns
-        if turn.clues
+        if turn.clues and view.rules.has_usual_codes
     )
     usable = list(islice((each for each in examples if max(each[1]) > _ABSENT), MAX_TURNS))
     if not usable:

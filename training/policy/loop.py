@@ -13,13 +13,15 @@ from torch import nn
 
 from dwenv.agents.neural.device import best_device
 from dwenv.agents.neural.policy import saved
-from dwenv.agents.neural.policy.networks import Listener, Speaker
+from dwenv.agents.neural.policy.networks import ListeningMaps, Speaker
 from dwenv.agents.neural.policy.situations import Lenses
+from dwenv.arguments import checked
 from dwenv.envs.vector import VectorEnv
+from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import rule_set
-from dwenv.training.folder import claim_folder
+from dwenv.rules.sets import require_usual_codes, rule_set
+from dwenv.training.folder import open_training
 from dwenv.training.policy.checkpoint import STATE_FILE, load_state, save_state
 from dwenv.training.policy.imitation import imitate, recorded_clues
 from dwenv.training.policy.journal import CURVES_FILE, LOG_FOLDER, Journal, rates
@@ -54,8 +56,10 @@ class PolicyResult(Struct, frozen=True):
     seconds: float
     decoded: tuple[float, float]
     intercepted: tuple[float, float]
+    lang: str
 
 
+@checked
 def train_policy(
     out: PathLike,
     settings: PolicySettings | None = None,
@@ -64,10 +68,15 @@ def train_policy(
     progress: Callable[[int, int], None] | None = None,
 ) -> PolicyResult:
     """Train into the folder `out`, or resume there. Each rate in the result is (before training, after)."""
-    settings, started = settings or PolicySettings(), time.perf_counter()
+    settings, started = (settings or PolicySettings()).with_lang(), time.perf_counter()
+    assert settings.lang
     device = best_device()
     # The encoder has no part in a tie-break, and without one all the games keep in step.
-    rules = replace(rule_set(settings.rules), keyword_tiebreak=False)
+    rules = rule_set(replace(rule_set(settings.rules), keyword_tiebreak=False))
+    require_usual_codes(rules, "the policy")
+    if not rules.allows_interception(rules.rounds - 1):
+        raise DwenvError(f"under {rules.name} nobody intercepts, so the policy would have no opponent")
+    played_rounds = min(_ROUNDS, rules.rounds)
     vocabulary = load_vocabulary(settings.vocabulary, settings.lang)
     # The split ignores the seed, so that runs with different seeds can be tested on the same keywords.
     deck, held_out = load_deck(settings.deck, settings.lang).split(settings.held_out)
@@ -87,11 +96,11 @@ def train_policy(
         return seed
 
     with (
-        claim_folder(out, "policy", asdict(settings) | inputs, _WRITES, overwrite=overwrite) as folder,
+        open_training(out, "policy", asdict(settings) | inputs, _WRITES, overwrite=overwrite) as folder,
         torch.random.fork_rng(),
     ):
         seed_torch("start")
-        speaker, critic, listener = Speaker(lenses.vectors[0]), make_critic(), Listener(tables[0].dim)
+        speaker, critic, listener = Speaker(lenses.vectors[0]), make_critic(), ListeningMaps(tables[0].dim)
         players = nn.ModuleDict({"speaker": speaker} | ({"listener": listener} if settings.self_play else {}))
         everything = nn.ModuleList([speaker, critic, listener]).to(device)
         optimiser = torch.optim.Adam([*speaker.parameters(), *critic.parameters()], settings.learning_rate)
@@ -119,7 +128,7 @@ def train_policy(
                     learned = [listener, *(each.listener for each in pool)] if pool else []
                     population = Population(training.rows, len(tables), learned, settings.noise, device)
                     rival = pool[seed % len(pool)].speaker if pool else None
-                    rounds = training.play(speaker, population, seed, _ROUNDS, sample=True, rival=rival)
+                    rounds = training.play(speaker, population, seed, played_rounds, sample=True, rival=rival)
                     own_rows = slice(training.rows // 2 if pool else None)
 
                     # Learn.
@@ -134,7 +143,7 @@ def train_policy(
                 if update % _CHECKPOINT_EVERY == 0 or update == settings.updates:
                     seed = seed_torch("test")
                     population = Population(testing.rows, len(tables), [], settings.noise, device)
-                    rounds = testing.play(speaker, population, seed, _ROUNDS, sample=False)
+                    rounds = testing.play(speaker, population, seed, played_rounds, sample=False)
                     journal.log(update, rates(rounds, slice(None), "held-out keywords"))
                     if settings.self_play:
                         pool = [*pool, frozen_copy(players, players.state_dict())][-_POOL_SIZE:]
@@ -146,4 +155,4 @@ def train_policy(
 
     decoded, intercepted = (journal.curves[f"{rate}/held-out keywords"] for rate in ("decoded", "intercepted"))
     ends = [(points[0][1], points[-1][1]) for points in (decoded, intercepted)]
-    return PolicyResult(str(out), settings.updates, time.perf_counter() - started, *ends)
+    return PolicyResult(str(out), settings.updates, time.perf_counter() - started, ends[0], ends[1], settings.lang)

@@ -14,7 +14,7 @@ from dwenv.agents.neural.policy.situations import Lenses, Situations, Turns
 from dwenv.agents.pragmatic.stakes import stakes
 from dwenv.envs.vector import VectorEnv
 from dwenv.rules.outcomes import Tokens
-from dwenv.rules.sets import CODE_LENGTH, TOKENS_TO_END, RuleSet
+from dwenv.rules.sets import CODE_LENGTH, RuleSet
 from dwenv.training.policy.population import Population
 
 # A little pay for each clue read, and not leaked, tells the three positions' contributions apart sooner.
@@ -68,11 +68,11 @@ class Arena:
             env.step({"clues": words.cpu().numpy().reshape(by_team)})
 
             clues = [vectors[words] for vectors in self._vectors]
-            guesses = population.guess(clues, turns.anchors).cpu().numpy().reshape(by_team)
+            guesses = population.guess(clues, turns.anchors).reshape(by_team)
             observation, *_, info = env.step({"decode": guesses[..., 0], "intercept": guesses[..., 1]})
             read, leaked = (self._tensor(info[name].reshape(-1)) for name in ("read", "leaked"))
             decoded, intercepted = read == CODE_LENGTH, leaked == CODE_LENGTH
-            score = turns.tokens.reshape(self.rows, -1).clamp(max=TOKENS_TO_END).long()
+            score = turns.tokens.reshape(self.rows, -1).clamp(max=env.setup.rules.tokens).long()
             cost = self._costs[round][(*score.T, (~decoded).long(), intercepted.long())]
             reward = _CLUE_PAY * (read - leaked) - cost
             played.append(
@@ -98,7 +98,7 @@ class Arena:
 
 def _costs(rules: RuleSet) -> NDArray[np.float32]:
     """What a miss and an interception cost at each round and score, in shares of what the two cost together."""
-    counts = range(TOKENS_TO_END + 1)
+    counts = range(rules.tokens + 1)
     worth = np.array(
         [
             stakes(rules, round, Tokens(*score[:2]), Tokens(*score[2:]))

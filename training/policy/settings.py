@@ -1,23 +1,28 @@
 """The settings of `dwenv train policy`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from dwenv.arguments import check_fields
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
+from dwenv.files.text import PathLike
+from dwenv.rules.sets import RuleSet
+from dwenv.words import DeckSource, VocabularySource
 
 
 @dataclass(frozen=True, kw_only=True)
 class PolicySettings:
     """docs/training-a-cant-giver.md says what each is for."""
 
-    lang: str = "zh"
-    rules: str = "dogwhistle"
-    deck: str | None = None
-    vocabulary: str | int | None = None
+    lang: str | None = None
+    rules: str | RuleSet = "dogwhistle"
+    deck: DeckSource = None
+    vocabulary: VocabularySource = None
     held_out: float = 0.2
     listeners: tuple[str, ...] = ()
     noise: float = 0.08
     naturalness: float = 0.0
-    warm_start: str | None = None
+    warm_start: PathLike | None = None
     self_play: bool = False
     seed: int = 0
     updates: int = 100
@@ -30,7 +35,12 @@ class PolicySettings:
     discount: float = 0.7
     gae_lambda: float = 0.7
 
+    def with_lang(self) -> "PolicySettings":
+        """The language defaults to the deck's."""
+        return replace(self, lang=CheckedOptions.of(lang=self.lang, deck=self.deck).lang)
+
     def __post_init__(self) -> None:
+        check_fields(self)
         for name, (low, high) in _RANGES.items():
             if not low <= getattr(self, name) <= high:
                 raise DwenvError(f"{name} must be between {low:,} and {high:,}, not {getattr(self, name)}")

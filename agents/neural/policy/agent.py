@@ -2,25 +2,37 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.random import Generator
-from numpy.typing import NDArray
 from torch import Tensor
 
 from dwenv.agents.base import Provenance
-from dwenv.agents.embedding import EmbeddingAgent
-from dwenv.agents.neural.policy.networks import Listener, Speaker
+from dwenv.agents.embedding import EmbeddingAgent, nearest_clues
+from dwenv.agents.listeners.heard import Heard, Listener
+from dwenv.agents.neural.policy.networks import ListeningMaps, Speaker
 from dwenv.agents.neural.policy.saved import WEIGHTS_FILE, load_tables, load_weights
 from dwenv.agents.neural.policy.situations import CANDIDATES, Lenses
-from dwenv.agents.pragmatic.beliefs import centroids
+from dwenv.agents.vectors.table import Floats, VectorTable
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.formats import short_checksum
 from dwenv.files.text import PathLike
-from dwenv.rules.sets import CODE_LENGTH, Words
-from dwenv.rules.views import EncoderView, GuessView
+from dwenv.rules.sets import CODE_LENGTH, RuleSet, Words, require_usual_codes
+from dwenv.rules.views import EncoderView
 from dwenv.words import Deck, Vocabulary, WordList
+
+
+class _LearnedListener(NamedTuple):
+    table: VectorTable
+    maps: ListeningMaps
+
+    @torch.inference_mode()
+    def scores(self, heard: Heard) -> Floats:
+        clues, options = heard.lexicon.units(self.table)[heard.clues], heard.options(self.table)
+        return np.asarray(self.maps(torch.tensor(clues), torch.tensor(options), heard.keywords is None))
 
 
 class PolicyAgent(EmbeddingAgent):
@@ -30,6 +42,7 @@ class PolicyAgent(EmbeddingAgent):
     where a batch of games takes less time than a trip to a GPU.
     """
 
+    @checked
     def __init__(self, path: PathLike, temperature: float = 0.0) -> None:
         if not 0 <= temperature < float("inf"):
             raise DwenvError(f"the policy's temperature must be 0 or more, not {temperature}")
@@ -38,16 +51,19 @@ class PolicyAgent(EmbeddingAgent):
         super().__init__(self._lens_tables[0])
         self._weights = load_weights(self._folder)
         self._speakers: dict[WordList, tuple[Lenses, Speaker]] = {}
-        self._listener: Listener | None = None
+        self._maps: ListeningMaps | None = None
         if self._part("listener"):
-            self._listener = Listener(self._lens_tables[0].dim)
-            self._listener.load_state_dict(self._part("listener"))
+            self._maps = ListeningMaps(self._lens_tables[0].dim)
+            self._maps.load_state_dict(self._part("listener"))
 
     def prepare(self, lang: str, deck: Deck | None = None, vocabulary: Vocabulary | None = None) -> None:
         if lang != self._card.lang:
             raise DwenvError(f"{self._folder}: this policy was trained for --lang {self._card.lang}, not {lang}")
         super().prepare(lang, deck, vocabulary)
         self._speaker(lang)
+
+    def check_rules(self, rules: RuleSet) -> None:
+        require_usual_codes(rules, f"{self._folder}: this policy")
 
     def provenance(self, lang: str) -> Provenance:
         checksums = {f"table {number}": table.checksum for number, table in enumerate(self._lens_tables)}
@@ -69,19 +85,12 @@ class PolicyAgent(EmbeddingAgent):
         return [
             clues
             if all(view.is_legal(c, clues[:at]) for at, c in enumerate(clues))
-            else EmbeddingAgent.encode(self, view, rng)
+            else nearest_clues(view, self.clue_space(view.lang), rng)
             for clues, view, rng in zip(turns, views, rngs, strict=True)
         ]
 
-    def score(self, view: GuessView) -> NDArray[np.float32]:
-        if self._listener is None:
-            return super().score(view)
-        table = self.table(view.lang)
-        clues, options = (
-            torch.tensor(rows)[None] for rows in (table.embed(view.clues), centroids(table, view.options))
-        )
-        with torch.inference_mode():
-            return np.asarray(self._listener(clues, options, view.role == "interceptor")[0])
+    def listener(self, lang: str) -> Listener:
+        return super().listener(lang) if self._maps is None else _LearnedListener(self.table(lang), self._maps)
 
     def _speaker(self, lang: str) -> tuple[Lenses, Speaker]:
         words = self.clue_words(lang)

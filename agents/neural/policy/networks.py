@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from dwenv.agents.listeners.cosine import cosines
 from dwenv.agents.neural.head import WordHead
 from dwenv.agents.neural.policy.situations import CHANCES, CONTEXT, FEATURES, NEARNESS, Situations
 from dwenv.rules.sets import CODE_LENGTH
@@ -66,7 +67,7 @@ def natural_logits(features: Tensor) -> Tensor:
     return _NATURAL_SHARPNESS * features[..., NEARNESS]
 
 
-class Listener(nn.Module):
+class ListeningMaps(nn.Module):
     """Scores a clue against a slot by their cosine after a learned linear map, which starts as the identity."""
 
     def __init__(self, dim: int) -> None:
@@ -76,4 +77,4 @@ class Listener(nn.Module):
     def forward(self, clues: Tensor, options: Tensor, intercepting: bool) -> Tensor:
         """(turns, clues, slots), from unit vectors. Decoding and intercepting each have their own map."""
         clues, options = (normalize(vectors @ self.maps[int(intercepting)], dim=-1) for vectors in (clues, options))
-        return clues @ options.transpose(1, 2)
+        return cosines(clues, options)

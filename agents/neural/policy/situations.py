@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from dwenv.agents.pragmatic.beliefs import summed
+from dwenv.agents.listeners.heard import Heard
 from dwenv.agents.vectors import VectorTable
 from dwenv.agents.vectors.neighbours import neighbours, smallest
-from dwenv.rules.sets import CODE_LENGTH, SLOTS, TOKENS_TO_END, RuleSet
+from dwenv.rules.sets import CODE_LENGTH, SLOTS, RuleSet
 from dwenv.rules.views import EncoderView
 from dwenv.words import WordList
 
@@ -27,6 +27,7 @@ FEATURES = 19
 CHANCES = slice(12, 16)
 NEARNESS = 6
 CONTEXT = 8
+_MOST_TOKENS = 2
 # The candidates' vectors for this many turns fit in a processor's cache.
 _TURNS_AT_ONCE = 16
 
@@ -78,8 +79,9 @@ class Lenses:
     def turns_of(self, views: Sequence[EncoderView]) -> Turns:
         """Views as a batch. Clues are embedded by their text, so they need not be in the vocabulary."""
         candidates = np.array([[self.shortlist(v.keywords[slot], v.rules) for slot in v.code] for v in views])
+        heard = Heard.of(views)
         anchors = [
-            np.array([np.concatenate([table.embed(view.keywords), summed(table, view.history)]) for view in views])
+            np.concatenate([[table.embed(view.keywords) for view in views], heard.said(table)], axis=1)
             for table in self.tables
         ]
         rest = (
@@ -118,7 +120,7 @@ class Lenses:
         features = torch.cat([nearness / 2, chances, doubt, rarity], dim=2).transpose(2, 3).contiguous()
 
         has_history = arranged[0][:, :, [SLOTS, -1]].any(dim=-1).float()
-        score = turns.tokens.reshape(count, -1).clamp(max=TOKENS_TO_END)
+        score = turns.tokens.reshape(count, -1).clamp(max=_MOST_TOKENS)
         shared = torch.cat([turns.round[:, None] / 4, turns.exposed[:, None], score], dim=1).float()
         context = torch.cat([shared[:, None].expand(-1, CODE_LENGTH, -1), has_history], dim=2)
         return Situations(features, context, arranged[0][:, :, 0], turns.candidates, turns.legal)

@@ -3,7 +3,6 @@
 "use strict";
 
 const SPECTATOR = "spectator";
-const SLOTS = [0, 1, 2, 3];
 const GUESSERS = ["decoder", "interceptor"];
 // The phases, in the order in which they come.
 const [DEAL, CLUES, GUESSES, REVEAL, TIE_BREAK, END] = [0, 1, 2, 3, 4, 5];
@@ -67,6 +66,8 @@ function picture(game, { round, phase }, seat) {
     rules: game.rules,
     scored: game.scored,
     roundLimit: game.roundLimit,
+    slots: game.slots,
+    codeLength: game.codeLength,
     playedOut: game.outcome !== null && round > game.lastCounted,
     outcome: phase === END ? game.outcome : undefined,
     faults: game.faults.filter(isMyMove),
@@ -90,7 +91,7 @@ function spanning(columns, cell) {
 
 const byId = (id) => document.getElementById(id);
 const words = (name) => name.replace("_", " ");
-const isLegal = (code) => new Set(code.filter((slot) => SLOTS.includes(slot))).size === code.length;
+const isLegal = (code, slots) => new Set(code.filter((slot) => slots.includes(slot))).size === code.length;
 const writeCode = (code) => code.join(code.some((slot) => slot < 0) ? "," : "-");
 
 function drawTeam(known, team) {
@@ -129,7 +130,7 @@ function drawTurn(known, team) {
 
   const row = (classes, label, seat, cells) =>
     element("tr", classes, element("th", "", label, seat && element("small", "", words(seat))), cells);
-  const wide = (text) => spanning(3, element("td", "absent", text));
+  const wide = (text) => spanning(known.codeLength, element("td", "absent", text));
   const slots = (code, truth) =>
     code.map((slot, at) =>
       element(
@@ -160,7 +161,7 @@ function drawTurn(known, team) {
 // The note sheet: each clue under its keyword, once the seat knows which that is.
 function drawSheet(known, team) {
   const columns = known.scored ? ["code", "decode", "intercept"] : ["code"];
-  const keywords = SLOTS.map((slot) =>
+  const keywords = known.slots.map((slot) =>
     element(
       "th",
       team.keywords ? "keyword" : "keyword secret",
@@ -170,14 +171,14 @@ function drawSheet(known, team) {
   );
   const rows = Array.from({ length: Math.max(known.roundLimit, team.turns.length) }, (_, round) => {
     const turn = team.turns[round];
-    const clues = SLOTS.map((slot) => element("td", "clue", turn?.code && turn.clues?.[turn.code.indexOf(slot)]));
+    const clues = known.slots.map((slot) => element("td", "clue", turn?.code && turn.clues?.[turn.code.indexOf(slot)]));
     return element(
       "tr",
       round === known.round && known.phase !== END ? "now" : "",
       element("th", "", `${round + 1}`),
       clues,
       element("td", "code", turn?.code && writeCode(turn.code)),
-      known.scored && GUESSERS.map((role) => drawVerdict(turn, role)),
+      known.scored && GUESSERS.map((role) => drawVerdict(turn, role, known.slots)),
     );
   });
   const headings = columns.map((column) => element("th", "code", column));
@@ -186,21 +187,21 @@ function drawSheet(known, team) {
     "sheet",
     element("thead", "", element("tr", "", element("th", "round"), keywords, headings)),
     element("tbody", "", rows),
-    team.namedByRivals !== undefined && drawTieBreak(team.namedByRivals, columns.length),
+    team.namedByRivals !== undefined && drawTieBreak(team.namedByRivals, known.slots, columns.length),
   );
   return element("div", "scroll", table);
 }
 
-function drawVerdict(turn, role) {
+function drawVerdict(turn, role, slots) {
   if (!turn?.revealed || !turn[role]) return element("td", "code");
   const { guess, right } = turn[role];
   const cell = (...text) => element("td", `code ${role} ${right ? "right" : "wrong"}`, ...text);
   if (!guess) return cell(right ? "conceded" : "forfeit");
-  return cell(`${writeCode(guess)} ${right ? "✓" : "✗"}`, !isLegal(guess) && element("small", "", "illegal"));
+  return cell(`${writeCode(guess)} ${right ? "✓" : "✗"}`, !isLegal(guess, slots) && element("small", "", "illegal"));
 }
 
-function drawTieBreak(named, columns) {
-  const guesses = SLOTS.map((slot) => element("td", "clue", named?.[slot]));
+function drawTieBreak(named, slots, columns) {
+  const guesses = slots.map((slot) => element("td", "clue", named?.[slot]));
   const label = spanning(columns, element("td", "code", named ? "named by the opponents" : "the opponents forfeited"));
   return element("tfoot", "", element("tr", "", element("th"), guesses, label));
 }

@@ -4,7 +4,6 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
-import torch
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from support import DEAL, RULES, play_script
 
@@ -12,7 +11,6 @@ import dwenv
 from dwenv import engine
 from dwenv.agents import Agent, load_vectors, make_agent
 from dwenv.agents.envs import SnapToWord, with_word_vectors
-from dwenv.agents.neural.head import WordHead
 
 ROLES = ["Encoder", "Decoder", "Interceptor"]
 
@@ -115,14 +113,3 @@ def test_a_copy_goes_on_as_the_original(clone):
         assert data_equivalence(result, twin.step(action))
         if result[2]:
             assert data_equivalence(env.reset(), twin.reset())
-
-
-def test_the_heads_logits_are_query_dot_word_vector():
-    torch.manual_seed(0)
-    vectors, features = torch.randn(50, 8), torch.randn(3, 5)
-    head = WordHead(5, vectors, scale=2, all_actions=True)
-    torch.nn.init.normal_(head.query.weight)
-    logits, some = head(features), torch.tensor([[1, 7], [0, 49], [3, 3]])
-    assert logits.shape == (3, 24 + 50 + 1)
-    torch.testing.assert_close(logits[:, 24:-1], 2 * head.query(features) @ vectors.T)
-    torch.testing.assert_close(head(features, some), logits.gather(1, some + 24))

@@ -7,13 +7,14 @@ from chat_server import ChatServer, Response, completion, legal_reply, refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from support import any_rules
 
 from dwenv import DecoderView, DwenvError, EncoderView, InterceptorView, MoveError, engine, load_deck
 from dwenv.agents import make_agent
-from dwenv.agents.asking import Failure, ask, collecting_conversations
+from dwenv.agents.asking import Failure, ask
 from dwenv.agents.llm.answers import read_move
 from dwenv.agents.llm.server import Reply
-from dwenv.agents.llm.templates import Prompts
+from dwenv.agents.llm.templates import Prompts, any_size_prompts
 from dwenv.errors import AgentUnavailableError
 from dwenv.evaluation import tournament
 from dwenv.replays import read_games
@@ -36,9 +37,8 @@ def server(tmp_path, monkeypatch):
 
 
 def move(spec, view=DECODING, seed=0):
-    with collecting_conversations() as kept:
-        [made] = ask(make_agent(spec, view.lang), view.role, [view], [hashed_rng(seed)])
-    return made, kept[id(view)]
+    [made] = ask(make_agent(spec, view.lang), view.role, [view], [hashed_rng(seed)])
+    return made, made.conversation
 
 
 def games(folder):
@@ -301,7 +301,7 @@ def test_a_clue_stays_data(lang, clue):
 
 
 @settings(deadline=None, max_examples=60, derandomize=True)
-@given(st.sampled_from(["zh", "en"]), st.sampled_from(list(RULE_SETS.values())), st.integers(0, 2**32))
+@given(st.sampled_from(["zh", "en"]), any_rules(), st.integers(0, 2**32))
 def test_no_prompt_depends_on_a_secret_that_its_seat_may_not_know(lang, rules, seed):
     """Change everything that the seat may not know, and its prompts stay the same to the letter."""
     deck, rng, player = load_deck(None, lang), hashed_rng(seed), make_agent("random", lang)
@@ -310,7 +310,8 @@ def test_no_prompt_depends_on_a_secret_that_its_seat_may_not_know(lang, rules, s
 
     def prompts(state, seat):
         view = engine.view(state, seat)
-        return PROMPTS[lang].opening(view), PROMPTS[lang].retry(view, MoveError("no_answer", ""))
+        templates = PROMPTS[lang] if rules.name in RULE_SETS else any_size_prompts(lang, None)
+        return templates.opening(view), templates.retry(view, MoveError("no_answer", ""))
 
     while not state.over:
         seat, role = state.waiting[-1]

@@ -20,12 +20,13 @@ from dwenv.evaluation.html.sampling import MAX_BYTES, MAX_GAMES
 from dwenv.evaluation.runs.reporting import report
 from dwenv.evaluation.statistics.results import Usage
 from dwenv.files.text import printable
-from dwenv.render import write_code, write_outcome
+from dwenv.render import write_outcome
 from dwenv.replays.reading import read_games
 from dwenv.rules.board import Turn
 from dwenv.rules.deals import Deal
 from dwenv.rules.records import Entrant, Match, Message, Transcript
 from dwenv.rules.sets import CODES, RULE_SETS, TEAM_INDEX, TEAM_OF
+from dwenv.rules.wording import write_code
 
 FLAGS = [
     "--disable-gpu",

@@ -8,14 +8,14 @@ from dwenv.replays.invalid import InvalidRows
 from dwenv.training import Schedule
 from dwenv.training.finetuning.pairs import read_pairs
 from dwenv.training.finetuning.sentence_pairs import read_sentence_pairs
-from dwenv.training.folder import claim_folder
+from dwenv.training.folder import open_training
 
 PAIRS = [(f"key{number}", f"clue {number}{letter}") for number in range(10) for letter in "ab"]
 LINES = "".join(f"{keyword}\t{clue}\n" for keyword, clue in PAIRS)
 
 
 def claim(folder, rate=1, **options):
-    return claim_folder(folder, "test", {"schedule": {"rate": rate}}, ["model", "log"], **options)
+    return open_training(folder, "test", {"schedule": {"rate": rate}}, ["model", "log"], **options)
 
 
 def names(folder):

@@ -1,0 +1,1 @@
+"""Ways of reading clues. Each is written once, over arrays, for one view or for thousands of games."""

@@ -1,0 +1,40 @@
+"""Models that released versions stored still play. Add to tests/formats, and never rewrite what is there."""
+
+import pytest
+from support import ROOT
+
+import dwenv
+from dwenv.agents import make_agent
+from dwenv.rules.seeds import hashed_rng
+from dwenv.training.finetuning.history import read_history
+from dwenv.training.folder import read_run
+
+FORMATS = ROOT / "tests" / "formats"
+
+
+@pytest.mark.filterwarnings("ignore:the vector table has no vector")
+def test_a_policy_of_format_1():
+    words = dwenv.load_vocabulary("kitten purr violin keys stream water toast flour".split())
+    agent = make_agent(f"policy,path={FORMATS / 'policy-1'}", "en", vocabulary=words)
+    view = dwenv.EncoderView(lang="en", keywords=("cat", "piano", "river", "bread"), code=(2, 0, 1))
+    assert agent.encode(view, None)[:2] == ("stream", "purr")
+
+
+def test_a_choice_model_of_format_1():
+    folder = FORMATS / "choice-1"
+    view = dwenv.DecoderView(keywords=tuple("山水火木"), clues=tuple("戊甲辛"))
+    assert make_agent(f"finetuned,path={folder}").score(view).argmax(axis=1).tolist() == [2, 0, 3]
+    assert read_run(folder).settings["schedule"]["steps"] == 500
+    assert [check.step for check in read_history(folder / "insider").checks] == [0, 250, 500]
+
+
+def test_a_generator_of_format_1():
+    view = dwenv.EncoderView(keywords=("医生", "钢琴", "河流", "老虎"), code=(2, 0, 3))
+    river, doctor, tiger = make_agent(f"generator,path={FORMATS / 'generator-1'}").encode(view, hashed_rng(0))
+    assert river in ("湖泊", "小溪") and doctor in ("护士", "病人") and tiger in ("狮子", "猛兽")
+
+
+@pytest.mark.filterwarnings("ignore:the vector table has no vector")
+def test_a_policy_refuses_other_sizes():
+    with pytest.raises(dwenv.DwenvError, match="is for 4 slots and codes of 3, and cannot play meta,slots=5"):
+        make_agent(f"policy,path={FORMATS / 'policy-1'}", "en", rules="meta,slots=5")

@@ -1,6 +1,7 @@
 """What holds for every agent, then specs, then each agent's own behaviour."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -87,6 +88,10 @@ from dwenv.agents import Agent
 class Sly(Agent):
     def __init__(self, k: int, name: str = "", bold: bool = False, weight=1.0):
         self.options = k, name, bold, weight
+
+class Many(Agent):
+    def __init__(self, names: list[str], sizes: "tuple[int, ...]", files: "list[Path] | None" = None):
+        self.options = names, sizes, files
 
 class Stranger:
     pass
@@ -187,3 +192,37 @@ def test_pragmatic_decodes_with_the_teams_history():
     reminded = replace(view, history=((), (), (), ("monday", "friday")))
     agent = make_agent("pragmatic", "en")
     assert agent.score(reminded)[0, 3] > agent.score(view)[0, 3] + 0.05
+
+
+@pytest.mark.parametrize("parent", [Agent, EmbeddingAgent])
+def test_a_batched_method_may_call_its_parents(parent):
+    class Batched(parent):
+        def encode_batch(self, views, rngs):
+            return super().encode_batch(views, rngs)
+
+        def decode_batch(self, views, rngs):
+            return super().decode_batch(views, rngs)
+
+    class Child(Batched):
+        pass
+
+    class Single(Batched):
+        def decode(self, view, rng):
+            return super().decode(view, rng)
+
+    view = dwenv.DecoderView(lang="en", keywords=DEAL.keywords[0], clues=("toast", "kitten", "violin"))
+    for kind in (Batched, Child, Single):
+        assert kind().decode_batch([view], [hashed_rng(0)]) == [parent().decode(view, hashed_rng(0))]
+        assert kind().encode(ENCODING, hashed_rng(0)) == parent().encode(ENCODING, hashed_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("names=[a, b],sizes=[1,2]", (["a", "b"], (1, 2), None)),
+        ('names=["a,b"],sizes=3,4,files=x.txt', (["a,b"], (3, 4), [Path("x.txt")])),
+        ("names=a,sizes=[]", (["a"], (), None)),
+    ],
+)
+def test_options_may_be_lists(bots, options, expected):
+    assert make_agent(f"spec_bots:Many,{options}").options == expected

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from msgspec.structs import replace
-from support import RULES
+from support import RULES, rules_of_any_size
 
 import dwenv
 from dwenv.rules.deals import draw_deal
-from dwenv.rules.sets import CODES, RULE_SETS, TEAM_INDEX
+from dwenv.rules.sets import RULE_SETS, TEAM_INDEX
 
 GAMES = 2500
 DECK = dwenv.load_deck("火车 大海 医生 钢琴 面包 月亮 老虎 雨伞 cat box moon train".split())
@@ -21,11 +23,13 @@ def script(rules, games):
     deals = [draw_deal(DECK, rules, 0, number) for number in range(games)]
     codes = np.array([[[rules.code_numbers[code] for code in row] for row in deal.codes] for deal in deals])
     moves = {
-        "clues": rng.integers(V + 2, size=(*codes.shape, 3)),
-        "keywords": rng.integers(-1, 12, size=(games, teams, 4)),
+        "clues": rng.integers(V + 2, size=(*codes.shape, rules.code_length)),
+        "keywords": rng.integers(-1, 12, size=(games, teams, rules.slots)),
     }
     for name, share_right in (("decode", 0.8), ("intercept", 0.25)):
-        moves[name] = np.where(rng.random(codes.shape) < share_right, codes, rng.integers(-1, 26, size=codes.shape))
+        moves[name] = np.where(
+            rng.random(codes.shape) < share_right, codes, rng.integers(-1, len(rules.codes) + 2, size=codes.shape)
+        )
     return deals, moves
 
 
@@ -42,19 +46,20 @@ def move_for(view, moves, game):
 
 def action_for(env, seat, moves, game):
     view = env.view(seat)
-    move = move_for(view, moves, game) if view.role else 24 + V
-    return 24 + move[len(env.draft(seat))] if isinstance(move, list) else move
+    first_word = len(env.layout.codes)
+    move = move_for(view, moves, game) if view.role else first_word + V
+    return first_word + move[len(env.draft(seat))] if isinstance(move, list) else move
 
 
 def play_text(env, deal, moves, game):
     env.reset(options={"deal": deal})
-    paid = np.zeros(2)
+    paid, codes = np.zeros(2), env.setup.rules.codes
     while not env.terminations["red_0"]:
         move = move_for(env.view(env.agent_selection), moves, game)
         if isinstance(move, list):
             env.step([VOCABULARY[at] if 0 <= at < V else None for at in move])
         else:
-            env.step(CODES[move] if 0 <= move < 24 else "no idea")
+            env.step(codes[move] if 0 <= move < len(codes) else "no idea")
         paid += env.rewards["red_0"], env.rewards["blue_0"]
     return env.record(), paid
 
@@ -96,29 +101,45 @@ def without_causes(record):
     return replace(record, faults=tuple((fault.round, fault.seat, fault.role) for fault in record.faults))
 
 
-@pytest.mark.parametrize("rules", RULES)
-@pytest.mark.parametrize(
-    ("games", "options"), [(GAMES, {"reward": "tokens"}), (100, {"reward": "clues", "play_out": True})]
-)
-def test_all_four_agree(rules, games, options):
-    options = options | {"rules": rules, "deck": DECK, "vocabulary": VOCABULARY}
-    deals, moves = script(RULE_SETS[rules], games)
+def agreed_records(rules, games, **options):
+    options |= {"rules": rules, "deck": DECK, "vocabulary": VOCABULARY}
+    deals, moves = script(rules, games)
     text, index, parallel = (make(**options) for make in (dwenv.text_env, dwenv.env, dwenv.parallel_env))
-    vectored = play_vector(dwenv.vector_env(games, **options), deals, moves)
-    reasons, broken = set(), set()
+    in_arrays = rules.has_usual_codes and rules.tokens <= 2
+    vectored = play_vector(dwenv.vector_env(games, **options), deals, moves) if in_arrays else {}
     for game, deal in enumerate(deals):
         record, paid = play_text(text, deal, moves, game)
-        tokens, payoff, vector_paid, vector_record = vectored[game]
-        assert tokens == [[side.interceptions, side.miscommunications] for side in record.tokens]
-        assert payoff == record.outcome.payoff("red")
-        assert abs(vector_paid - paid).max() < 1e-5
-        others = [play_index(index, deal, moves, game), play_parallel(parallel, deal, moves, game), vector_record]
+        others = [play_index(index, deal, moves, game), play_parallel(parallel, deal, moves, game)]
+        if vectored:
+            tokens, payoff, vector_paid, vector_record = vectored[game]
+            assert tokens == [[side.interceptions, side.miscommunications] for side in record.tokens]
+            assert payoff == record.outcome.payoff("red")
+            assert abs(vector_paid - paid).max() < 1e-5
+            others.append(vector_record)
         assert all(without_causes(other) == without_causes(record) for other in others if other)
-        reasons.add(record.outcome.reason)
-        broken |= {fault.rule for fault in record.faults}
-    if games == GAMES:
-        assert len(reasons) == {"dogwhistle": 4, "tabletop": 5, "tabletop3": 4, "meta": 3}[rules]
-        assert broken == {"keyword", "malformed", *(["repeated_clue"] if "tabletop" in rules else [])}
+        yield record
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rules", RULES)
+def test_all_four_agree_on_every_kind_of_ending(rules):
+    records = list(agreed_records(RULE_SETS[rules], GAMES, reward="tokens"))
+    reasons = {record.outcome.reason for record in records}
+    assert len(reasons) == {"dogwhistle": 4, "tabletop": 5, "tabletop3": 4, "meta": 3}[rules]
+    broken = {fault.rule for record in records for fault in record.faults}
+    assert broken == {"keyword", "malformed", *(["repeated_clue"] if "tabletop" in rules else [])}
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_all_four_agree_on_games_played_out(rules):
+    records = agreed_records(RULE_SETS[rules], 100, reward="clues", play_out=True)
+    assert {record.turns[-1].round + 1 for record in records} == {RULE_SETS[rules].rounds}
+
+
+@settings(max_examples=100)
+@given(rules_of_any_size(32), st.sampled_from(["tokens", "clues"]), st.booleans())
+def test_they_agree_at_any_size(rules, reward, play_out):
+    assert {record.rules for record in agreed_records(rules, 5, reward=reward, play_out=play_out)} == {rules.name}
 
 
 @pytest.mark.parametrize("rules", RULES)

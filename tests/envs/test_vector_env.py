@@ -73,6 +73,7 @@ def test_refusals_leave_the_games_unchanged():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
+        (lambda: dwenv.vector_env(1, vocabulary=9).step({}), "call reset"),
         (lambda: dwenv.vector_env(0), "from 1"),
         (lambda: dwenv.vector_env(10**9), "from 1"),
         (lambda: dwenv.vector_env(2, reward=len), "info arrays"),

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -143,3 +144,16 @@ def test_an_instance_resumes_only_with_the_same_attributes(tmp_path):
     assert tournament(PragmaticAgent(noise=0.1), deals=2, seed=1, out=tmp_path).resumed == 4
     with pytest.raises(dwenv.DwenvError, match="attributes"):
         tournament(PragmaticAgent(noise=0.2), deals=2, seed=1, out=tmp_path)
+
+
+def test_an_instance_with_a_set_of_strings_resumes_in_another_process(tmp_path):
+    script = """
+import dwenv
+agent = dwenv.agents.Agent()
+agent.liked = {"words": set("one two three four five".split())}
+print(dwenv.evaluation.tournament(agent, deals=1, out="run").resumed)
+"""
+    for hash_seed, resumed in (("1", "0"), ("2", "2")):
+        environment = os.environ | {"PYTHONHASHSEED": hash_seed}
+        printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
+        assert printed.strip() == resumed

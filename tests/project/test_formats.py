@@ -1,6 +1,9 @@
 """Files that released versions stored still open whole. Add to tests/formats, and never rewrite what is there."""
 
 import json
+import shutil
+import subprocess
+import sys
 
 import pytest
 from support import ROOT
@@ -29,3 +32,19 @@ def test_a_table_of_format_1():
     table = load_vectors(FORMATS / "policy-1" / "tables" / "0.npz")
     assert (len(table), table.dim, table.lang) == (12, 16, "en")
     assert table.vector("cat")[:3] == pytest.approx([0.105136, -0.087854, 0.014402], abs=1e-6)
+
+
+def test_a_run_of_format_1_resumes_with_its_own_instances_and_gives_the_same_games(tmp_path):
+    shutil.copytree(FORMATS / "run-1-instances", tmp_path, dirs_exist_ok=True)
+    stored = (tmp_path / "games.jsonl").read_bytes()
+    (tmp_path / "games.jsonl").write_bytes(stored[: len(stored) // 5])
+    script = """
+import bots, dwenv
+from dwenv.agents import EmbeddingAgent
+from dwenv.agents.pragmatic import PragmaticAgent
+deck = "cat piano river bread moon doctor train winter".split()
+entrants = [bots.Mine(), EmbeddingAgent("stranger"), PragmaticAgent(), "bots:Plain"]
+dwenv.evaluation.tournament(entrants, deals=1, lang="en", deck=deck, self_play=False, out=".")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert (tmp_path / "games.jsonl").read_bytes() == stored

@@ -324,3 +324,14 @@ def test_no_prompt_depends_on_a_secret_that_its_seat_may_not_know(lang, rules, s
         assert prompts(replace(state, deal=deal, hidden_moves=(), faults=()), seat) == prompts(state, seat)
         [made] = ask(player, role, [engine.view(state, seat)], [rng])
         state = engine.play(state, seat, made if rng.random() < 0.9 else None)
+
+
+@pytest.mark.parametrize(("lang", "told"), [("en", "5 secret keywords"), ("zh", "5 个保密的关键词")])
+def test_prompts_follow_the_sizes(server, lang, told):
+    server.respond = lambda request: request["messages"][1]["content"].splitlines()[-1].replace("clue", "w")
+    results = tournament(server.spec, rules="dogwhistle,slots=5,code_length=2,tokens=3", lang=lang, deals=1)
+    assert not results.forfeits and all(told in request["messages"][0]["content"] for request in server.requests)
+
+
+def test_the_bundled_prompts_keep_the_checksums_that_runs_stored():
+    assert {lang: prompts.checksum for lang, prompts in PROMPTS.items()} == {"zh": "4c5e65d8ab34", "en": "f1458714cc82"}

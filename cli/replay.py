@@ -25,10 +25,11 @@ def replay(
     """Print a recorded game, and totals for all the games beside it."""
     from dwenv.replays.invalid import InvalidRows
     from dwenv.replays.reading import stream_games
+    from dwenv.replays.sample import find_data
     from dwenv.replays.totals import Totals
 
     invalid, totals = InvalidRows(skip_invalid), Totals()
-    games = totals.counting(stream_games(path, split, encoding, invalid))
+    games = totals.counting(stream_games(find_data(path), split, encoding, invalid))
     chosen = games if html and game is None else list(islice(games, game or 0, (game or 0) + 1))
     if not chosen:
         raise DwenvError(f"{path}: has no game {game}; its games are 0 to {totals.games - 1}")

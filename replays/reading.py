@@ -10,6 +10,7 @@ from dwenv.replays import dogwhistle
 from dwenv.replays.human_games import read_human_games
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.records import GAMES_FILE, RECORD_SUFFIXES, read_records
+from dwenv.replays.sample import find_data
 from dwenv.rules.records import Record
 
 
@@ -18,7 +19,7 @@ def read_games(
     path: PathLike, *, split: str = "dev", encoding: str = "utf-8", skip_invalid: bool = False
 ) -> Iterator[Record]:
     """The games in a run's folder, a `.jsonl` of records, the human games' `.json`, or DogWhistle's folder or file."""
-    return stream_games(Path(path), split, encoding, InvalidRows(skip_invalid))
+    return stream_games(find_data(path), split, encoding, InvalidRows(skip_invalid))
 
 
 def is_dogwhistle(path: Path) -> bool:

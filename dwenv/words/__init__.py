@@ -20,6 +20,7 @@ from dwenv.words.spelling import HAN, MAX_CLUE_LENGTH, banned_strings, fold, spe
 
 LANGUAGES = ("zh", "en")
 MAX_WORDS = 1_000_000
+DATA = Path(__file__).parents[1] / "data"
 
 
 def check_lang(lang: str) -> str:
@@ -172,4 +173,4 @@ def bundled_vocabulary(lang: str, size: int | None = None) -> Vocabulary:
 
 
 def _bundled(kind: str, lang: str) -> list[str]:
-    return (Path(__file__).parents[1] / "data" / f"{kind}-{check_lang(lang)}.txt").read_text("utf-8").splitlines()
+    return (DATA / f"{kind}-{check_lang(lang)}.txt").read_text("utf-8").splitlines()

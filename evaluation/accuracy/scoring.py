@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from dwenv.files.spreadsheets import check_replaceable, write_table
 from dwenv.files.text import PathLike
 from dwenv.replays.dogwhistle import check_task
 from dwenv.replays.invalid import InvalidRows
+from dwenv.replays.sample import find_data
 from dwenv.rules.moves import check_code
 from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import RANGES, Code
@@ -94,7 +94,7 @@ def evaluate(
     progress: Progress | None = None,
 ) -> Evaluation:
     """Score an agent on a DogWhistle folder or file, on the human games, or on records."""
-    path, invalid = Path(path), InvalidRows(skip_invalid)
+    path, invalid = find_data(path, lang), InvalidRows(skip_invalid)
     if predictions:
         check_replaceable(predictions, _PREDICTION_COLUMNS[0])
     exams = read_exams(path, split, check_task(task) if task else None, lang, encoding, invalid)

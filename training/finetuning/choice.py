@@ -19,6 +19,7 @@ from dwenv.evaluation.accuracy.scoring import Evaluation, evaluate
 from dwenv.files.text import PathLike
 from dwenv.replays.dogwhistle import TASKS, Task, check_task, find_sheets
 from dwenv.replays.invalid import InvalidRows
+from dwenv.replays.sample import find_data
 from dwenv.rules.sets import SLOTS
 from dwenv.rules.views import GuessView
 from dwenv.training.finetuning.fitting import Lesson, claim_run, dev_sample, fit, processes
@@ -75,7 +76,7 @@ def train_choice(
 
     `search` tries the paper's three learning rates and keeps the best on dev. `score` then scores all of dev and test.
     """
-    path, invalid = Path(path), InvalidRows(skip_invalid)
+    path, invalid = find_data(path), InvalidRows(skip_invalid)
     if task.lower() not in (*TASKS, "both"):
         raise DwenvError(f"unknown task {task!r}; choose insider, outsider or both")
     only = None if task.lower() == "both" else check_task(task)

@@ -20,6 +20,7 @@ from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
+from dwenv.replays.sample import find_data
 from dwenv.rules.sets import SLOTS
 from dwenv.training.finetuning.fitting import Lesson, claim_run, dev_sample, fit, processes
 from dwenv.training.finetuning.history import FIT_WRITES, History
@@ -61,7 +62,7 @@ def train_dual(
     training words, the deck, and the file of `words` or else the bundled table's.
     """
     invalid = InvalidRows(skip_invalid)
-    pairs = read_pairs(path, encoding, invalid)
+    pairs = read_pairs(find_data(path, lang), encoding, invalid)
     note_skipped(watcher, invalid)
     lang = check_lang(lang or pairs.lang)
     recipe = RECIPES[lang, "default"]

@@ -11,6 +11,7 @@ from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
+from dwenv.replays.sample import find_data
 from dwenv.rules.seeds import hashed_rng
 from dwenv.training.finetuning.fitting import Lesson, claim_run, dev_sample, fit
 from dwenv.training.finetuning.history import FIT_WRITES, History
@@ -59,7 +60,7 @@ def train_generator(
     """
     model, tokenizer, invalid = str(model), str(tokenizer) if tokenizer else None, InvalidRows(skip_invalid)
     config = read_config(model, tokenizer)
-    examples = read_examples(Path(path), split, encoding, invalid, watcher)
+    examples = read_examples(find_data(path), split, encoding, invalid, watcher)
     note_skipped(watcher, invalid)
     lang = examples.train[0].view.lang
     dev, reported = dev_sample(examples.dev, schedule), dev_sample(examples.reported, schedule)

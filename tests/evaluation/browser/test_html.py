@@ -248,7 +248,7 @@ def test_buttons_keys_and_lists(viewer):
     page.click("#back")
     assert page.inner_text("#status b") == "Round 1: clues"
     page.click("#last")
-    assert page.inner_text("#status b").lower() == write_outcome(games[2].outcome)
+    assert page.inner_text("#status b").lower() == write_outcome(games[2].outcome, RULE_SETS[games[2].rules])
     assert page.locator(".red .sheet tbody tr").first.locator("td").all_inner_texts()[:5] == sheet_row(
         games[2].turns[0]
     )

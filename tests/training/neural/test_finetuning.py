@@ -171,7 +171,7 @@ def test_only_the_top_layers_train_and_the_best_check_is_kept(encoder, tmp_path)
 KILLED_IN_MID_SAVE = """
 import os, signal, sys
 from dwenv.cli import main
-from dwenv.training import fitting
+from dwenv.training.finetuning import fitting
 
 def save_half(tensors, path, save=fitting.save_file):
     save(tensors, path)

@@ -1,0 +1,29 @@
+"""Model-written clues for the bundled decks, and the split of each deck that keeps the benchmark's keywords apart."""
+
+from functools import cache
+
+from dwenv.rules.sets import Words
+from dwenv.words import DATA, Deck, bundled_deck, check_lang
+
+
+@cache
+def written_clues(lang: str) -> dict[str, Words]:
+    """Each keyword's clues, from plain to sly."""
+    lines = (DATA / f"clues-{check_lang(lang)}.tsv").read_text("utf-8").splitlines()
+    return {keyword: tuple(clues.split(",")) for keyword, clues in (line.split("\t") for line in lines)}
+
+
+@cache
+def deck_splits(lang: str) -> dict[str, Deck]:
+    """`test` is the held-out fifth of the deck, and `dev` is a tenth."""
+    kept, test = bundled_deck(lang).split(0.2)
+    train, dev = kept.split(0.125)
+    return {"train": train, "dev": dev, "test": test}
+
+
+def split_clues(lang: str, split: str) -> dict[str, Words]:
+    """The clues for a split's keywords. None is a keyword of a later split, which would leak that one's own clues."""
+    names = list(decks := deck_splits(lang))
+    later = [decks[name] for name in names[names.index(split) + 1 :]]
+    clues = written_clues(lang)
+    return {word: tuple(c for c in clues[word] if not any(c in deck for deck in later)) for word in decks[split]}

@@ -67,7 +67,7 @@ def isolating_errors(call: Callable[[slice], Any], count: int) -> list[Any]:
             results = list(call(part))
         except AgentUnavailableError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if isinstance(error, MoveError):
                 return Failure(error.rule, error.detail)
             return Failure("error", describe_error(error))
@@ -80,7 +80,7 @@ def isolating_errors(call: Callable[[slice], Any], count: int) -> list[Any]:
     return [single if isinstance(single, Failure) else single[0] for single in singles]
 
 
-def describe_error(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     """The error on one line, with the place that raised it."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""

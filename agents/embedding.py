@@ -50,8 +50,9 @@ class EmbeddingAgent(Agent):
         name = self._source if isinstance(self._source, str) else "the vector table"
         if table.lang not in (None, lang):
             raise DwenvError(f"{name}: was built or trained for --lang {table.lang}, not {lang}")
-        if (share := unknown_share(table, deck)) > 0.5:
-            warnings.warn(f"{name} has no vector for {share:.0%} of the {lang} deck", stacklevel=2)
+        for kind, words in (("deck", deck), ("clue words", self.clue_words(lang))):
+            if (share := unknown_share(table, words)) > 0.5:
+                warnings.warn(f"{name} has no vector for {share:.0%} of the {lang} {kind}", stacklevel=2)
 
     def provenance(self, lang: str) -> Provenance:
         table = self.table(lang)

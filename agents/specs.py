@@ -55,7 +55,7 @@ def make_agent(
             agent.check_rules(rule_set(rules))
     except DwenvError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         name = name_of(spec).partition(",")[0]
         raise DwenvError(f"agent {name!r} could not start: {describe_error(error)}") from error
     return agent
@@ -68,6 +68,16 @@ def make_player(spec: Spec, setup: CheckedOptions) -> Agent:
 
 def name_of(spec: Spec) -> str:
     return spec.strip() if isinstance(spec, str) else type(spec).__name__
+
+
+def users_module(spec: Spec) -> str | None:
+    """The module that a spec such as `my_bots:Sly` names."""
+    name = split_spec(spec, "agent")[0] if isinstance(spec, str) else ""
+    return _module_of(name) if ":" in name else None
+
+
+def _module_of(target: str) -> str:
+    return target.rpartition(":")[0].removesuffix(".py").replace("/", ".")
 
 
 def _construct(spec: str) -> Agent:
@@ -103,10 +113,9 @@ def _find(name: str) -> Any:
             sys.path.insert(0, str(Path.cwd()))
     else:
         raise DwenvError(f"unknown agent {name!r}; choose from {', '.join(BUILT_IN)}, or name your own as module:Class")
-    module_name, _, attribute = target.rpartition(":")
-    module = import_module(module_name.removesuffix(".py").replace("/", "."))
+    module, attribute = import_module(_module_of(target)), target.rpartition(":")[2]
     if not callable(getattr(module, attribute, None)):
-        raise DwenvError(f"agent {name!r}: {module.__file__ or module_name} has no class {attribute!r}")
+        raise DwenvError(f"agent {name!r}: {module.__file__ or module.__name__} has no class {attribute!r}")
     return getattr(module, attribute)
 
 

@@ -1,7 +1,7 @@
 """The table: one game, with its players seated. Tournaments, role environments and people all play through it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -118,7 +118,9 @@ class Table:
             self._transcripts.append(Transcript(before.board.round, seat, role, *move.conversation))
 
 
-def let_agents_move(tables: Iterable[Table]) -> list[tuple[Agent, Role, Failure]]:
+def let_agents_move(
+    tables: Iterable[Table], asking: Callable[[Agent, Role], None] = lambda agent, role: None
+) -> list[tuple[Agent, Role, Failure]]:
     """Have agents make the moves that they owe now, each asked once for all its tables. Returns those that failed."""
     owed = defaultdict[tuple[int, Role], list[tuple[Agent, Table, str]]](list)
     for table in tables:
@@ -127,6 +129,7 @@ def let_agents_move(tables: Iterable[Table]) -> list[tuple[Agent, Role, Failure]
                 owed[id(agent), role].append((agent, table, seat))
     failures = []
     for (_, role), seats in owed.items():
+        asking(seats[0][0], role)
         views, rngs = [table.view(seat) for _, table, seat in seats], [table.rng(seat) for _, table, seat in seats]
         for (agent, table, seat), move in zip(seats, ask(seats[0][0], role, views, rngs), strict=True):
             table._take(seat, move, strict=False)

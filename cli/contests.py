@@ -108,8 +108,11 @@ def _run(kind: str, settings: dict[str, Any], json: bool) -> None:
         raise (
             DwenvError(f"{error}; to resume, give the same command with --out {out}") if out.exists() else error
         ) from None
-    _show(results, json)
-    reporting.export(results, html=out / reporting.REPORT_FILE, csv=out / reporting.PAYOFF_FILE)
+    # The files come first, since a reader such as `head` may close the pipe. A full disk still leaves the tables.
+    try:
+        reporting.export(results, html=out / reporting.REPORT_FILE, csv=out / reporting.PAYOFF_FILE)
+    finally:
+        _show(results, json)
     note(f"The games are in {out}. To look through them, open {out / reporting.REPORT_FILE}")
 
 

@@ -45,7 +45,8 @@ def play(
             vocabulary=options.size_or_path(vocabulary),
         )
     except (EOFError, KeyboardInterrupt):
-        note(f"\nYou left the game. Any finished rounds are in {out}")
+        show("")
+        note(f"You left the game. Any finished rounds are in {out}")
         return
     show(Rule("The game is over"), show_record(record))
     note(f"The record is in {out}")

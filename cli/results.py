@@ -23,6 +23,7 @@ def describe(results: Results) -> Iterator[RenderableType]:
         yield from _cross_play(results.crossplay)
     if results.head_to_head:
         yield _rates("Round robin, %", results.standings)
+    if results.head_to_head and results.standings[0].rating is not None:
         yield _ratings(results)
     if results.self_play:
         yield _rates("Self-play, %", results.self_play)
@@ -50,17 +51,15 @@ def _ratings(results: Results) -> Table:
             plain(standing.agent),
             percent(standing.score, standing.intervals["score"]),
             _elo(standing.rating, standing.rating_interval),
-            _elo(lead.rating_lead, lead.rating_lead_interval) if lead else "",
+            _elo(lead.rating_lead, lead.rating_lead_interval, lead.bounded) if lead else "",
         )
     return rows
 
 
-def _elo(rating: float | None, interval: tuple[float, float] | None) -> str:
+def _elo(rating: float | None, interval: tuple[float, float] | None, bounded: bool = True) -> str:
     if not interval:
         return ""
-    # Every resample agrees only where every game went one way, and that is no sign of precision.
-    spread = f"{interval[0]:.0f}…{interval[1]:.0f}" if interval[1] - interval[0] >= 1 else "unbounded"
-    return f"{rating:.0f} ({spread})"
+    return f"{rating:.0f} ({interval[0]:.0f}…{f'{interval[1]:.0f}' if bounded else 'unbounded'})"
 
 
 def _cross_play(result: CrossPlay) -> Iterator[RenderableType]:

@@ -36,7 +36,7 @@ class AgentUnavailableError(DwenvError):
 
 
 _EXTRAS = {
-    "neural": ("torch", "transformers", "accelerate", "matplotlib", "tensorboard"),
+    "neural": ("torch", "transformers", "accelerate", "sentence_transformers", "matplotlib", "tensorboard"),
     "llm": ("openai",),
     "ray": ("ray",),
 }

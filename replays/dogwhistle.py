@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import permutations
 from pathlib import Path
 from typing import Literal
@@ -27,6 +27,8 @@ _MAX_HEADING_ROWS = 5
 _COLUMNS = 5
 _BROKEN_TURN = "a turn needs three rows, with distinct labels, whose clues make up column 3"
 _LABELS = {form.format(slot): slot for slot in range(SLOTS) for form in ("{}", "{}.0", "{}.00")}
+# The published comma comes first, so that a full-width one inside a clue parts nothing.
+_COMMAS = [re.compile(each) for each in (",", "，", "[,，]")]
 # Nobody has published which of these joins a history, so all of them part one.
 _HISTORY_SEPARATOR = re.compile(r"[\s|/;、]+")
 
@@ -44,17 +46,21 @@ class Row(Struct, frozen=True, gc=False):
     @property
     def clues(self) -> Words | None:
         """The turn's three clues, if the context splits into three that include this row's."""
-        clues = tuple([clue.strip() for clue in self.context.split(",")])
-        return clues if len(clues) == CODE_LENGTH and self.clue in clues else None
+        for comma in _COMMAS:
+            clues = tuple([clue.strip() for clue in comma.split(self.context)])
+            if len(clues) == CODE_LENGTH and self.clue in clues:
+                return clues
+        return None
 
 
 class Sheet(Struct, frozen=True):
-    """A file's rows. Either all have a label, or none has."""
+    """A file's rows. Either all have a label, or none has. `skipped` has the line and id of each bad row."""
 
     path: Path
     task: Task
     lang: str
     rows: list[Row]
+    skipped: list[tuple[int, str]]
 
     @property
     def labelled(self) -> bool:
@@ -84,7 +90,13 @@ def read_sheet(
 ) -> Sheet:
     """Read one file. The task, if not given, is told from the file's path or else from its second column."""
     path, invalid = Path(path), invalid or InvalidRows()
-    table = list(_cells(path, read_text(path, max_megabytes=_MAX_MEGABYTES, encoding=encoding), invalid))
+    skipped = []
+
+    def reject(line: int, row_id: str, cause: str) -> None:
+        invalid.report(f"{path}, line {line}", cause)
+        skipped.append((line, row_id))
+
+    table = list(_cells(read_text(path, max_megabytes=_MAX_MEGABYTES, encoding=encoding), reject))
     task = task or _task_of(path, [cells[1] for _, cells in table])
     marks = {cells[-1] for _, cells in table}
     # A turn's three labels differ, so one value throughout can only be a placeholder.
@@ -93,16 +105,16 @@ def read_sheet(
     rows = []
     for line, (row_id, joined, context, clue, mark) in table:
         if joined not in parsed:
-            parsed[joined] = tuple([_option(cell.strip(), task) for cell in joined.split(",")])
+            parsed[joined] = tuple([_option(cell.strip(), task) for cell in _options(joined)])
         if task == "insider" and not all(parsed[joined]):
-            invalid.report(f"{path}, line {line}", "a keyword is empty (for clue histories, pass --task outsider)")
+            reject(line, row_id, "a keyword is empty (for clue histories, pass --task outsider)")
         elif not unlabelled and mark not in _LABELS:
-            invalid.report(f"{path}, line {line}", f"the label is {mark[:20]!r}, not 0, 1, 2 or 3")
+            reject(line, row_id, f"the label is {mark[:20]!r}, not 0, 1, 2 or 3")
         else:
             rows.append(Row(row_id, line, parsed[joined], context, clue, None if unlabelled else _LABELS[mark]))
     if not rows:
         raise invalid.nothing_read(path, "rows")
-    return Sheet(path, task, lang_of(row.clue for row in rows), rows)
+    return Sheet(path, task, lang_of(row.clue for row in rows), rows, skipped)
 
 
 def to_records(sheet: Sheet, invalid: InvalidRows) -> Iterator[Record]:
@@ -135,12 +147,21 @@ def to_records(sheet: Sheet, invalid: InvalidRows) -> Iterator[Record]:
 
 def _turn(rows: list[Row], round: int) -> Turn | None:
     """The rows in the order that spells their context, which also copes with commas inside clues."""
-    context = "".join(rows[0].context.split())
+    context = _squeezed(rows[0].context)
     for ordered in permutations(rows):
         clues, code = tuple(row.clue for row in ordered), tuple(row.label or 0 for row in ordered)
-        if code in CODES and "".join(",".join(clues).split()) == context:
+        if code in CODES and _squeezed(",".join(clues)) == context:
             return Turn(round, "red", code, clues, None, None, interceptable=round > 0)
     return None
+
+
+def _squeezed(context: str) -> str:
+    return "".join(context.replace("，", ",").split())
+
+
+def _options(joined: str) -> list[str]:
+    """Four, if any comma parts the cell in four."""
+    return next((cells for comma in _COMMAS if len(cells := comma.split(joined)) == SLOTS), joined.split(","))
 
 
 def _option(cell: str, task: Task) -> Words:
@@ -153,31 +174,32 @@ def _task_of(path: Path, options: list[str]) -> Task:
         if len(named) == 1:
             return named[0]
     # From the third round on, some slot has two clues; in the second, one has none.
-    cells = ([cell.strip() for cell in joined.split(",")] for joined in options)
+    cells = ([cell.strip() for cell in _options(joined)] for joined in options)
     histories = sum(any(not cell or _HISTORY_SEPARATOR.search(cell) for cell in row) for row in cells)
     return "outsider" if 2 * histories > len(options) else "insider"
 
 
-def _cells(path: Path, text: str, invalid: InvalidRows) -> Iterator[tuple[int, list[str]]]:
+def _cells(text: str, reject: Callable[[int, str, str], None]) -> Iterator[tuple[int, list[str]]]:
     """Each well-formed row's line and five cells."""
     headings = _MAX_HEADING_ROWS
     for line, cells in split_rows(text, columns=_COLUMNS):
         if (cause := _flaw(cells)) is None:
             headings = 0
-            yield line, [*cells, ""][:_COLUMNS]
+            yield line, [*cells, "", ""][:_COLUMNS]
         elif headings and _is_heading(cells):
             headings -= 1
         else:
-            invalid.report(f"{path}, line {line}", cause)
+            reject(line, cells[0], cause)
 
 
 def _flaw(cells: list[str]) -> str | None:
-    if len(cells) < _COLUMNS - 1 or any(cells[_COLUMNS:]):
+    # The label may be missing, and the clue empty.
+    if not _COLUMNS - 2 <= len(cells) <= _COLUMNS:
         return f"expected {_COLUMNS} tab-separated columns, found {len(cells)}"
-    if cells[1].count(",") != SLOTS - 1:
-        return f"expected four keywords or histories between commas in column 2, found {cells[1].count(',') + 1}"
-    return None if cells[3] else "the clue in column 4 is empty"
+    if (found := len(_options(cells[1]))) != SLOTS:
+        return f"expected four keywords or histories between commas in column 2, found {found}"
+    return None
 
 
 def _is_heading(cells: list[str]) -> bool:
-    return not cells[0][:1].isdigit() and all(cell.count(",") < CODE_LENGTH - 1 for cell in cells)
+    return not cells[0][:1].isdigit() and all(len(_COMMAS[-1].findall(cell)) < CODE_LENGTH - 1 for cell in cells)

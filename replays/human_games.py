@@ -41,8 +41,17 @@ def read_human_games(path: PathLike, encoding: str, invalid: InvalidRows) -> Ite
     text = read_text(path, max_megabytes=_MAX_MEGABYTES, encoding=encoding)
     try:
         games = msgspec.json.decode(text, type=list[msgspec.Raw])
+    except msgspec.ValidationError:
+        games = []
     except (msgspec.DecodeError, RecursionError) as error:
-        raise DwenvError(f"{path}: not a JSON list of games (dwenv's own records end in .jsonl): {error}") from None
+        lines = "; if it has one of dwenv's records on each line, end its name in .jsonl" * text.startswith(
+            '{"version"'
+        )
+        raise DwenvError(f"{path}: not valid JSON: {error}{lines}") from None
+    if not any(b"summarized_history" in bytes(game) for game in games):
+        raise DwenvError(
+            f"{path}: is JSON of another shape than the human games, a list with a summarized_history each"
+        )
     for number, game in enumerate(games):
         try:
             yield _to_record(msgspec.json.decode(game, type=_Game).summarized_history, number)

@@ -1,6 +1,5 @@
 """Stepping through recorded games in one role, one team's side of a game at a time."""
 
-import secrets
 from collections.abc import Iterable
 from os import PathLike as OsPath
 from typing import Any
@@ -14,7 +13,7 @@ from dwenv.replays.reading import read_games
 from dwenv.replays.records import MAX_TURNS, only_records
 from dwenv.rules.board import Turn
 from dwenv.rules.records import Record
-from dwenv.rules.seeds import hashed_rng
+from dwenv.rules.seeds import Chance
 from dwenv.rules.sets import Team, rule_set
 from dwenv.rules.views import IdleView, View
 
@@ -35,7 +34,7 @@ class Playback:
         self.lang = self._sides[0][0].lang
         self.rule_sets = [rule_set(name) for name in dict.fromkeys(record.rules for record, _ in self._sides)]
         self.moves: list[tuple[View, Turn]] = []
-        self._rng = hashed_rng(secrets.randbits(128))
+        self._chance = Chance(None, "replay")
         self._number = -1
         self._current: Record | None = None
 
@@ -53,8 +52,8 @@ class Playback:
     ) -> None:
         """Go to the side in `options["game"]`; else to a random one if seeded or `shuffled`; else to the next."""
         if seed is not None:
-            self._rng = hashed_rng(seed, "replay")
-        following = int(self._rng.integers(len(self))) if shuffled or seed is not None else self._number + 1
+            self._chance = Chance(seed, "replay")
+        following = int(self._chance.rng.integers(len(self))) if shuffled or seed is not None else self._number + 1
         chosen = reset_option(options, "game")
         number = following % len(self) if chosen is None else chosen
         if number not in range(len(self)):

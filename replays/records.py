@@ -10,7 +10,7 @@ import msgspec
 from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
 from dwenv.files.formats import format_fault
-from dwenv.files.text import MEGABYTE, PathLike, replacing
+from dwenv.files.text import MEGABYTE, PathLike, refuse_if_packed, replacing
 from dwenv.replays.invalid import InvalidRows
 from dwenv.rules.records import RECORD_VERSION, Record
 from dwenv.rules.sets import TEAM_INDEX, TEAM_OF, rule_set
@@ -75,6 +75,8 @@ def read_records(path: PathLike, invalid: InvalidRows | None = None, *, torn_end
             if isinstance(parsed, Record):
                 yield parsed
             elif line.endswith(b"\n") or not torn_end:
+                if number == 1:
+                    refuse_if_packed(Path(path))
                 invalid.report(f"{path}, line {number}", parsed)
 
 

@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import csv
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from dwenv.rules.sets import CODES, RULE_SETS, rule_set
 RULES = list(RULE_SETS)
 SWITCHES = [name for name, value in asdict(RULE_SETS["meta"]).items() if isinstance(value, bool)]
 ROOT = Path(__file__).parents[1]
+CASES = ROOT / "tests" / "cases"
 DEAL = dwenv.Deal(
     (("cat", "piano", "river", "bread"), ("moon", "doctor", "train", "winter")),
     (CODES[0:24:3], CODES[22::-3]),
@@ -45,6 +47,10 @@ def rules_of_any_size(draw, most_rounds=10):
 
 def any_rules(most_rounds=10):
     return st.sampled_from(list(RULE_SETS.values())) | rules_of_any_size(most_rounds)
+
+
+def cases(name):
+    return [json.loads(line) for line in (CASES / name).read_text("utf-8").splitlines()]
 
 
 def wrong(code):

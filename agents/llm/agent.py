@@ -42,6 +42,7 @@ class LlmAgent(Agent):
         attempts: int = 3,
         temperature: float | None = None,
         max_tokens: int | None = None,
+        max_completion_tokens: int | None = None,
         reasoning_effort: str | None = None,
         seeded: bool = True,
         concurrency: int = 8,
@@ -53,10 +54,17 @@ class LlmAgent(Agent):
             raise DwenvError("agent 'llm': model must be the name by which the server knows the model")
         _check_at_least(0, temperature=temperature, retries=retries)
         _check_at_least(0.001, timeout=timeout)
-        _check_at_least(1, attempts=attempts, max_tokens=max_tokens, concurrency=concurrency)
+        _check_at_least(
+            1,
+            attempts=attempts,
+            max_tokens=max_tokens,
+            max_completion_tokens=max_completion_tokens,
+            concurrency=concurrency,
+        )
         self._server = Server(url.rstrip("/").removesuffix("/chat/completions"), key_variable, timeout, retries)
         self._server.check(model, reasoning_effort or "")
         settings = {"temperature": temperature, "max_tokens": max_tokens, "reasoning_effort": reasoning_effort}
+        settings["max_completion_tokens"] = max_completion_tokens
         self._settings = {name: value for name, value in settings.items() if value is not None}
         self._model, self._attempts, self._seeded, self._concurrency = model, attempts, seeded, concurrency
         self._cache = ReplyCache(Path(cache) if cache else None)
@@ -106,7 +114,7 @@ class LlmAgent(Agent):
             reply = self._reply(messages, draw)
             replies.append(reply)
             thoughts = f"<think>{reply.reasoning}</think>\n" if reply.reasoning else ""
-            messages.append(Message("assistant", thoughts + reply.text))
+            messages.append(Message("assistant", thoughts + (reply.text or reply.refusal)))
             try:
                 move = read_move(view, reply)
             except MoveError as error:

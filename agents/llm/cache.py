@@ -31,7 +31,10 @@ class ReplyCache:
             # Two workers may want the same reply at once. The second waits for the first one's.
             with FileLock(path.with_suffix(".lock")):
                 with suppress(FileNotFoundError, UnicodeError, msgspec.DecodeError):
-                    return msgspec.json.decode(path.read_bytes(), type=Reply)
+                    stored = msgspec.json.decode(path.read_bytes(), type=Reply)
+                    # Earlier releases stored some of a server's failures as if they were replies.
+                    if not stored.is_servers_failure:
+                        return stored
                 reply = fetch()
                 with replacing(path) as scratch:
                     scratch.write_bytes(msgspec.json.encode(reply))

@@ -9,13 +9,16 @@ import torch
 from numpy.random import Generator
 from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
 
+from dwenv.agents.neural.device import own_randomness, seed_device
 from dwenv.agents.neural.hub import load_pretrained, token_limit
+from dwenv.agents.neural.prophetnet import make_causal
 from dwenv.errors import DwenvError
 from dwenv.files.formats import check_format
 from dwenv.rules.views import EncoderView
 from dwenv.words.spelling import HAN
 
-_VERSION = 1
+# Format 1's ProphetNets were trained without `make_causal`, and play without it.
+_VERSION = 2
 # Part of the format: a trained model knows only these. What may be cut comes last.
 _PROMPTS = {"en": "Give a clue for: {}. Not for: {}. Used: {}", "zh": "提示：{}。避开：{}。已用：{}"}
 _SEPARATORS = {"en": ", ", "zh": "，"}
@@ -38,9 +41,13 @@ class _Settings(msgspec.Struct):
 class ClueModel:
     """`base` names the model that training started from."""
 
-    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, base: str, lang: str) -> None:
+    def __init__(
+        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, base: str, lang: str, version: int = _VERSION
+    ) -> None:
         self.model, self.tokenizer, self.base, self.lang = model, tokenizer, base, lang
-        model.config.dwenv_generator = msgspec.to_builtins(_Settings(_VERSION, base, lang))
+        model.config.dwenv_generator = msgspec.to_builtins(_Settings(version, base, lang))
+        if model.config.model_type == "prophetnet" and version > 1:
+            make_causal(model)
         self._end = end_token(tokenizer, base)
         # A checkpoint's own settings, such as a summariser's beams and least length, would spoil clues.
         start = model.generation_config.decoder_start_token_id
@@ -62,14 +69,14 @@ class ClueModel:
             settings = msgspec.convert(stored, _Settings)
         except msgspec.ValidationError:
             raise DwenvError(f"{folder}: not a model that dwenv train generator saved") from None
-        return cls(model, tokenizer, settings.base, settings.lang)
+        return cls(model, tokenizer, settings.base, settings.lang, settings.version)
 
     def can_write(self, clues: Sequence[str]) -> list[bool]:
         """Whether each clue is short enough, and made of tokens that the model has."""
         return [len(ids) <= _MAX_CLUE_TOKENS and self.tokenizer.unk_token_id not in ids for ids in self._targets(clues)]
 
     def loss(self, slots: Sequence[tuple[EncoderView, int]], clues: Sequence[str]) -> torch.Tensor:
-        """The model's own loss, which for ProphetNet covers its future n-gram streams."""
+        """The model's own loss."""
         rows = [torch.tensor(ids) for ids in self._targets(clues)]
         labels = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=_IGNORED)
         loss: torch.Tensor = self.model(
@@ -84,8 +91,8 @@ class ClueModel:
         clues: list[str] = []
         step = max(1, _SAMPLES_AT_ONCE // count)
         # `generate` draws from torch's global generator, which is put back as it was.
-        with torch.random.fork_rng():
-            torch.manual_seed(int(rng.integers(2**63)))
+        with own_randomness(self.model.device):
+            seed_device(self.model.device, int(rng.integers(2**63)))
             for start in range(0, len(slots), step):
                 rows = self.model.generate(  # type: ignore[operator]
                     **self._inputs(slots[start : start + step]),

@@ -35,11 +35,12 @@ def build_table(
     dim: int = DIM,
     bfloat16: bool = False,
     progress: Progress | None = None,
+    modules_from: str | None = None,
 ) -> VectorTable:
     """A table from an encoder, named as on the Hugging Face Hub or by its folder.
 
-    `words` defaults to those of the language's bundled tables. `prompts` are described at `WordEncoder`.
-    `progress` is told how many words are done, and how many there are.
+    `words` defaults to those of the language's bundled tables. `WordEncoder` describes `prompts` and
+    `modules_from`. `progress` is told how many words are done, and how many there are.
     """
     check_lang(lang)
     words = list(dict.fromkeys(_bundled_words(lang) if words is None else words))
@@ -47,7 +48,13 @@ def build_table(
         raise DwenvError(f"a table needs at least {_MIN_WORDS} distinct words, not {len(words)}")
     if dim < 1:
         raise DwenvError(f"a table needs at least 1 dimension, not {dim}")
-    states = _encode(str(model), prompts, words, bfloat16, progress)
+    require_extra("neural", "building a vector table")
+    import torch
+
+    from dwenv.agents.vectors.encoder import WordEncoder
+
+    encoder = WordEncoder(str(model), prompts, modules_from).to(torch.bfloat16 if bfloat16 else torch.float32)
+    states = encode_words(encoder, words, progress)
     if not np.ptp(states, axis=0).any():
         raise DwenvError(f"{model!r} gives every word the same vector; does it know their language?")
     return VectorTable(words, reduce_states(states, dim), lang=lang, models=(str(model),))
@@ -102,15 +109,6 @@ def _check_destination(path: Path, overwrite: bool) -> None:
 def _bundled_words(lang: str) -> list[str]:
     """The bundled table's words, and any that the deck or the vocabulary has gained since it was built."""
     return [*load_vectors("default", lang).words, *load_vocabulary(lang=lang), *load_deck(lang=lang)]
-
-
-def _encode(model: str, prompts: Sequence[str], words: list[str], bfloat16: bool, progress: Progress | None) -> Floats:
-    require_extra("neural", "building a vector table")
-    import torch
-
-    from dwenv.agents.vectors.encoder import WordEncoder
-
-    return encode_words(WordEncoder(model, prompts).to(torch.bfloat16 if bfloat16 else torch.float32), words, progress)
 
 
 def encode_words(encoder: "WordEncoder", words: list[str], progress: Progress | None = None) -> Floats:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from transformers.utils.hub import cached_file
 
-from dwenv.agents.neural.hub import load_pretrained
+from dwenv.agents.neural.hub import load_pretrained, quiet
 from dwenv.errors import DwenvError
 
 WORD = "{}"
@@ -14,19 +15,24 @@ _MAX_TOKENS = 256
 
 
 class WordEncoder(nn.Module):
-    """The mean of a word's token states or, with prompts, what a masked model associates with the word.
+    """A model's own vector for a word or, with prompts, what a masked model associates with the word.
+
+    A sentence-transformers model gives it through its own pooling and further modules, which `modules_from` may name
+    for a fine-tuned copy. For any other, it is the mean of the token states.
 
     A prompt holds `{}` for the word and at least one `[MASK]`. It gives the mean of the states that the model's
     output layer would read: one for each mask, and one for the word. Several prompts are averaged.
     """
 
-    def __init__(self, model: str, prompts: Sequence[str] = ()) -> None:
+    def __init__(self, model: str, prompts: Sequence[str] = (), modules_from: str | None = None) -> None:
         super().__init__()
         for prompt in prompts:
             if prompt.count(WORD) != 1 or MASK not in prompt:
                 raise DwenvError(f"the prompt {prompt!r} needs one {WORD} for the word and at least one {MASK}")
         self.model, self.tokenizer = load_pretrained(model, "masked language model" if prompts else "encoder")
         self.prompts = tuple(prompt.replace(MASK, self.tokenizer.mask_token) for prompt in prompts)
+        self.further = nn.Sequential(*(() if prompts else _sentence_modules(modules_from or model)))
+        self.further.to(self.model.device).requires_grad_(False)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         """A float32 row for each word."""
@@ -36,7 +42,11 @@ class WordEncoder(nn.Module):
 
     def _pooled(self, words: Sequence[str]) -> Tensor:
         batch = self._tokenize(list(words))
-        return _weighted_mean(self.model(**batch).last_hidden_state, batch["attention_mask"])
+        states = self.model(**batch).last_hidden_state
+        if not self.further:
+            return _weighted_mean(states, batch["attention_mask"])
+        vectors: Tensor = self.further(batch | {"token_embeddings": states})["sentence_embedding"]
+        return vectors.float()
 
     def _prompted(self, words: Sequence[str], prompt: str) -> Tensor:
         before, after = prompt.split(WORD)
@@ -69,6 +79,19 @@ class WordEncoder(nn.Module):
             return_tensors="pt",
         )
         return dict(batch.to(self.model.device))
+
+
+def _sentence_modules(model: str) -> list[nn.Module]:
+    """What follows the transformer in a sentence-transformers model."""
+    if not cached_file(model, "modules.json", _raise_exceptions_for_missing_entries=False):
+        return []
+    from sentence_transformers import SentenceTransformer
+
+    try:
+        with quiet():
+            return list(SentenceTransformer(model, device="cpu", trust_remote_code=False))[1:]
+    except (OSError, ValueError, ImportError, RuntimeError) as error:
+        raise DwenvError(f"cannot load the sentence-transformers modules of {model!r}: {error}") from None
 
 
 def _weighted_mean(states: Tensor, weights: Tensor) -> Tensor:

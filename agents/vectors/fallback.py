@@ -5,8 +5,9 @@ import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import cache
+from itertools import accumulate, pairwise
 
-from dwenv.words.spelling import HAN, fold
+from dwenv.words.spelling import HAN, fold, simplified
 
 RowFinder = Callable[[str], int | None]
 
@@ -18,7 +19,12 @@ def rows_for(text: str, row_of: RowFinder) -> list[int]:
     if (row := _row(text, row_of)) is not None:
         return [row]
     text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    pieces = _jieba_cut()(text) if HAN.search(text) else _WORD_OR_SYMBOL.findall(text)
+    if HAN.search(text):
+        # jieba knows simplified words, and the table may hold either script.
+        ends = list(accumulate(map(len, _jieba_cut()(simplified(text))), initial=0))
+        pieces = [text[start:end] for start, end in pairwise(ends)]
+    else:
+        pieces = _WORD_OR_SYMBOL.findall(text)
     return [row for piece in pieces if not piece.isspace() for row in _piece_rows(piece, row_of)]
 
 
@@ -30,8 +36,8 @@ def _piece_rows(piece: str, row_of: RowFinder) -> list[int]:
 
 
 def _row(word: str, row_of: RowFinder) -> int | None:
-    row = row_of(word)
-    return row_of(fold(word)) if row is None else row
+    """Simplified Chinese comes first, so that both scripts play alike."""
+    return next((row for form in (simplified(word), word, fold(word)) if (row := row_of(form)) is not None), None)
 
 
 @cache

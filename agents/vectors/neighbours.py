@@ -11,6 +11,7 @@ from dwenv.agents.vectors.table import VectorTable, unit_rows
 from dwenv.words import WordList
 
 _SHORTLIST = 256
+_SAMPLE = 2000
 
 
 class Neighbours:
@@ -68,8 +69,8 @@ def sum_of(table: VectorTable, texts: Sequence[str]) -> NDArray[np.float32]:
 
 
 def unknown_share(table: VectorTable, words: WordList) -> float:
-    """The share of the words that have no vector, even by their pieces."""
-    return float((~neighbours(table, words).vectors.any(axis=1)).mean())
+    """The share of the words that have no vector, even by their pieces. Of a long list, an even sample's."""
+    return float(np.mean([not table.vector(word).any() for word in words[:: 1 + len(words) // _SAMPLE]]))
 
 
 def centroids(table: VectorTable, history: Sequence[Sequence[str]]) -> NDArray[np.float32]:

@@ -5,6 +5,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 
 from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
+from dwenv.files.text import HEAD_BYTES, refuse_if_packed
 
 MAX_WORDS = 50_000_000
 MAX_DIM = 16_384
@@ -33,6 +35,22 @@ class _Line(NamedTuple):
 
 def read_blocks(path: Path, encoding: str) -> Iterator[tuple[list[str], Floats]]:
     """The file's words and vectors, a few thousand rows at a time."""
+    try:
+        yield from _blocks(path, encoding)
+    except DwenvError:
+        with suppress(EOFError, zlib.error, gzip.BadGzipFile), _open(path) as file:
+            head = file.read(HEAD_BYTES)
+            refuse_if_packed(path, head)
+            if re.match(rb"""\s*[{[]\s*["{[]""", head):
+                raise DwenvError(f"{path}: is JSON; vectors are read as a word and its numbers on each line") from None
+        raise
+
+
+def _open(path: Path) -> io.BufferedReader | gzip.GzipFile:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _blocks(path: Path, encoding: str) -> Iterator[tuple[list[str], Floats]]:
     lines = _lines(path, encoding)
     head = list(islice(lines, 2))
     count_line = _COUNT_LINE.fullmatch(head[0].text.strip(_BLANKS)) if head else None
@@ -64,7 +82,7 @@ def _lines(path: Path, encoding: str) -> Iterator[_Line]:
     number = 0
     wrong_encoding = f"not {encoding} text; add encoding=NAME to the agent's spec, such as encoding=gb18030"
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as binary:
+        with _open(path) as binary:
             # Bad bytes are escaped, not raised, since the decoder reads ahead and could not say on which line.
             file = io.TextIOWrapper(binary, encoding, errors="surrogateescape")
             for number, text in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH), ""), start=1):

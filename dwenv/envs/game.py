@@ -8,7 +8,7 @@ from dwenv import engine
 from dwenv.envs.dealer import Dealer
 from dwenv.envs.options import CheckedOptions
 from dwenv.envs.rewards import team_rewards
-from dwenv.errors import DwenvError
+from dwenv.errors import ArgumentError, DwenvError
 from dwenv.render import show_record, to_text
 from dwenv.rules.records import Record
 
@@ -52,7 +52,8 @@ class Game:
 
 def check_render_mode(mode: str | None) -> str | None:
     if mode is not None and mode not in RENDER_MODES:
-        raise DwenvError(f"unknown render_mode {mode!r}; choose from {', '.join(RENDER_MODES)}")
+        # Stable-Baselines3 asks for "rgb_array", and goes without on a TypeError, which this is.
+        raise ArgumentError(f"unknown render_mode {mode!r}; choose from {', '.join(RENDER_MODES)}")
     return mode
 
 

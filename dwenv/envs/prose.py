@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from numbers import Integral
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 from msgspec import json
 
@@ -37,6 +39,13 @@ class MoveText(AnyText):
         super().__init__()
         self._view = view
         self._vocabulary = vocabulary
+
+    def contains(self, x: Any) -> bool:
+        """A move may also be a list of words or of slots."""
+        items = x.tolist() if isinstance(x, np.ndarray) else x
+        if not isinstance(items, list | tuple):
+            return super().contains(x)
+        return bool(items) and any(all(isinstance(item, kind) for item in items) for kind in (str, Integral))
 
     def sample(self, mask: Any = None, probability: Any = None) -> str:
         move = random_move(self._view(), self._vocabulary, self.np_random)

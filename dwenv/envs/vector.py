@@ -15,12 +15,11 @@ from dwenv.envs.options import CheckedOptions, Options
 from dwenv.envs.rewards import clue_pay, pays_outcome, token_pay
 from dwenv.errors import DwenvError, IllegalMoveError, MalformedMoveError
 from dwenv.rules.records import Record
-from dwenv.rules.seeds import hashed_rng
+from dwenv.rules.seeds import Chance
 from dwenv.rules.sets import CODE_LENGTH, CODES, SLOTS
 
 MAX_GAMES = 2**22
 _MAX_BANNED_BITS = 2**33
-_DEALS_IN_STOCK = 2**14
 _ACTIONS = {"clues": (CODE_LENGTH,), "decode": (), "intercept": (), "keywords": (SLOTS,)}
 
 
@@ -56,7 +55,7 @@ class VectorEnv:
         self.layout = Layout(self.setup)
         self._dealt: ArrayGames | None = None
         self.teams = len(self.setup.rules.encoding_teams)
-        self._rng = np.random.default_rng()
+        self._chance = Chance(None, "vector")
 
     @property
     def _games(self) -> ArrayGames:
@@ -73,9 +72,8 @@ class VectorEnv:
         if deals is not None and len(deals) != self.num_envs:
             raise DwenvError(f"expected {self.num_envs} deals, one for each game, not {len(deals)}")
         if seed is not None:
-            self._rng = hashed_rng(seed, "vector")
-        self._stock = games.draw(self._rng, 0)
-        dealt = games.draw(self._rng, self.num_envs) if deals is None else games.from_deals(deals)
+            self._chance = Chance(seed, "vector")
+        dealt = games.draw(self._chance.rng, self.num_envs) if deals is None else games.from_deals(deals)
         games.clues[:] = games.empty
         games.start(np.arange(self.num_envs), *dealt)
         self._dealt = games
@@ -109,7 +107,7 @@ class VectorEnv:
         if len(naming):
             games.break_ties(naming, named)
         if len(over):
-            games.start(over, *self._next_deals(len(over)))
+            games.start(over, *games.draw(self._chance.rng, len(over)))
         terminated = games.phase == OVER
         info["payoff"] = games.payoff * terminated
         if pays_outcome(self.setup.reward):
@@ -139,14 +137,6 @@ class VectorEnv:
 
     def close(self) -> None:
         """There is nothing to release."""
-
-    def _next_deals(self, count: int) -> tuple[Array, Array]:
-        """Deals are drawn in bulk, which costs far less than a few at every step."""
-        if len(self._stock[0]) < count:
-            self._stock = self._games.draw(self._rng, max(_DEALS_IN_STOCK, count))
-        keywords, codes = self._stock
-        self._stock = keywords[count:], codes[count:]
-        return keywords[:count], codes[:count]
 
     def _observe(self) -> dict[str, Any]:
         games = self._games

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,16 @@ from dwenv.errors import DwenvError
 
 PathLike = str | os.PathLike[str]
 MEGABYTE = 2**20
+HEAD_BYTES = 512
+_SIGNATURES = {
+    rb"PK\x03\x04": "a zip archive, or a format built on one such as .xlsx or .pt; unpack it, or save it as text",
+    rb"BZh[1-9]1AY": "compressed with bzip2; unpack it first",
+    rb"\xfd7zXZ": "compressed with xz; unpack it first",
+    rb"\x1f\x8b": "compressed with gzip; unpack it first",
+    rb".{257}ustar": "a tar archive; unpack it first",
+    rb"\x80[\x02-\x05]": "a pickle, which dwenv never opens, since one can run code; save its content as text",
+    rb"\x93NUMPY": "a NumPy array, which holds no words",
+}
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 _EMOJI_JOINER = "\u200d"
 
@@ -22,15 +33,29 @@ def read_text(path: PathLike, *, max_megabytes: int, encoding: str = "utf-8", fl
         codecs.lookup(encoding)
         if path.stat().st_size > max_megabytes * MEGABYTE:
             raise DwenvError(f"{path}: larger than the limit of {max_megabytes} MB")
-        return path.read_text(encoding).removeprefix("\ufeff")
+        text = path.read_text(encoding).removeprefix("\ufeff")
     except OSError as error:
         raise DwenvError(f"{path}: {error.strerror}") from None
     except LookupError:
         raise DwenvError(f"unknown encoding {encoding!r}") from None
     except UnicodeError as error:
+        refuse_if_packed(path)
         line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
         remedy = f"pass {flag} with the file's encoding, such as gb18030 or utf-16" if flag else "save it as UTF-8"
         raise DwenvError(f"{path}, line {line}: not {encoding} text; {remedy}") from None
+    if "\0" in text[:HEAD_BYTES]:
+        refuse_if_packed(path)
+    return text
+
+
+def refuse_if_packed(path: Path, head: bytes | None = None) -> None:
+    """For a file that could not be read as text: name what it is instead, if its first bytes tell."""
+    if head is None:
+        with path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+    for signature, kind in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            raise DwenvError(f"{path}: is {kind}") from None
 
 
 @contextmanager

@@ -11,7 +11,7 @@ def clue_fault(clue: str, keywords: Words, rules: RuleSet, given: Collection[str
     """The rule that the clue breaks, if any. `given` holds the folded clues that the team may not repeat."""
     if len(clue) > MAX_CLUE_LENGTH:
         return IllegalMoveError("too_long", f"a clue has {len(clue)} characters, and the limit is {MAX_CLUE_LENGTH}")
-    if not clue.strip():
+    if not fold(clue):
         return IllegalMoveError("empty", "a clue is empty")
     spelled = spell_out(clue)
     for keyword in keywords:

@@ -1,6 +1,9 @@
 """Random generators that tell their holder nothing about any other."""
 
+import secrets
+from functools import cached_property
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 
@@ -14,3 +17,18 @@ def hashed_rng(*key: int | str) -> np.random.Generator:
 def seat_rng(seed: int | str, deal: int, leg: int, seat: str) -> np.random.Generator:
     """A seat's generator in one game. Pairings share it, which makes the differences between them less noisy."""
     return hashed_rng(seed, "seat", deal, leg, seat)
+
+
+class Chance:
+    """An environment's `seed`, and an `rng` from it. If none was given, each copy of it draws its own."""
+
+    def __init__(self, given: int | None, purpose: str) -> None:
+        self._given, self._purpose = given, purpose
+        self.seed = secrets.randbits(128) if given is None else given
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return hashed_rng(self.seed, self._purpose)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Chance, (self._given, self._purpose), None if self._given is None else vars(self)

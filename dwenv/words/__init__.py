@@ -35,7 +35,7 @@ def lang_of(words: Iterable[str]) -> str:
 
 
 class WordList(Sequence[str]):
-    """Distinct words in a fixed order. Of words that differ only in case or width, the first is kept."""
+    """Distinct words in a fixed order. Of words that differ only in case, width or script, the first is kept."""
 
     _kind = "word list"
     _minimum = 1
@@ -45,7 +45,7 @@ class WordList(Sequence[str]):
         place = f"{source}: " if source else ""
         distinct: dict[str, str] = {}
         for word in words:
-            if not isinstance(word, str) or not word.strip() or len(word) > MAX_CLUE_LENGTH:
+            if not isinstance(word, str) or len(word) > MAX_CLUE_LENGTH or not fold(word):
                 raise DwenvError(f"{place}{word!r:.80} is not a word of 1 to {MAX_CLUE_LENGTH} characters")
             distinct.setdefault(fold(word), word.strip())
             if len(distinct) > MAX_WORDS:
@@ -82,7 +82,7 @@ class WordList(Sequence[str]):
         return type(self), (self.words,)
 
     def find(self, word: str) -> int | None:
-        """The word's position, whatever its case or width."""
+        """The word's position, whatever its case, width or script."""
         found = self._ids.get(word)
         return self._ids.get(fold(word)) if found is None else found
 

@@ -19,6 +19,8 @@ from dwenv.rules.views import DecoderView, GuessView, InterceptorView
 from dwenv.words import check_lang
 
 ROLE_OF: dict[Task, Role] = {"insider": "decoder", "outsider": "interceptor"}
+# A few clues hold a comma. Many more such rows point to another separator.
+_MOST_LONE = 0.05
 
 
 class Question(Struct, frozen=True, gc=False):
@@ -32,6 +34,7 @@ class Question(Struct, frozen=True, gc=False):
     topic: str
     lone: bool = False
     recorded: int | None = None
+    line: int = 0
 
 
 class Exam(Struct):
@@ -43,6 +46,7 @@ class Exam(Struct):
     views: list[GuessView] = []
     questions: list[Question] = []
     recorded_by: set[str] = set()
+    skipped: list[tuple[int, str]] = []
 
     @property
     def labelled(self) -> bool:
@@ -81,7 +85,16 @@ def _from_sheet(sheet: Sheet, lang: str | None) -> Exam:
             exam.views.append(_view(exam, row.options, clues))
         game = row.options if insider else games[row.options]
         topic = row.options[row.label or 0][0] if insider else row.clue
-        exam.questions.append(Question(row.id, number, clues.index(row.clue), row.label, game, topic, whole is None))
+        position, lone = clues.index(row.clue), whole is None
+        exam.questions.append(Question(row.id, number, position, row.label, game, topic, lone, line=row.line))
+    exam.skipped = sheet.skipped
+    alone = [question for question in exam.questions if question.lone]
+    if len(alone) > _MOST_LONE * len(exam.questions):
+        warnings.warn(
+            f"{sheet.path}, line {alone[0].line}: column 3 is not three clues between commas, with column 4's among "
+            f"them; {len(alone):,} such rows are scored alone, also under 'jointly'",
+            stacklevel=2,
+        )
     return exam
 
 

@@ -126,11 +126,20 @@ def evaluate(
             published=published_accuracy(exam.task, split if path.is_dir() else path.stem.lower(), len(alone)),
             **(_mark(exam, answers, alone, joint) if exam.labelled else {}),
         )
-        for q, *guesses in zip(exam.questions, alone, joint, strict=True) if predictions else ():
-            table.append((exam.task, q.id, exam.views[q.view].clues[q.position], *guesses))
+        table += _predictions(exam, alone, joint) if predictions else ()
     if predictions:
         write_table(predictions, table)
     return Evaluation(name_of(agent), exams[0].lang, invalid.count, invalid.first, **results)
+
+
+def _predictions(exam: Exam, alone: list[int], joint: list[int]) -> list[tuple[object, ...]]:
+    """A row for each of the file's, skipped ones too, so that a submission lines up with it."""
+    rows: list[tuple[int, tuple[object, ...]]] = [
+        (q.line, (exam.task, q.id, exam.views[q.view].clues[q.position], *guesses))
+        for q, *guesses in zip(exam.questions, alone, joint, strict=True)
+    ]
+    rows += [(line, (exam.task, row_id, "", *_NO_GUESS[:2])) for line, row_id in exam.skipped]
+    return [row for _, row in sorted(rows, key=lambda each: each[0])]
 
 
 def _sit(agent: Agent, exam: Exam, seed: int) -> Iterator[list[_Answer]]:

@@ -44,6 +44,8 @@ def read_tournament(path: PathLike) -> dict[str, Any]:
         file = msgspec.convert(tomllib.loads(read_text(path, max_megabytes=_MAX_MEGABYTES, flag=None)), _File)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise DwenvError(f"{path}: {error}") from None
+    except RecursionError:
+        raise DwenvError(f"{path}: its lists or tables are nested too deeply") from None
     settings = {name: value for name, value in msgspec.structs.asdict(file).items() if value is not None}
     settings |= {name: settings[name].lower() for name in ("rules", "lang") if name in settings}
     return settings | {"entrants": [_entrant(path, number, team) for number, team in enumerate(file.entrants, 1)]}

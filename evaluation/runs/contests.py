@@ -1,5 +1,7 @@
 """Who meets whom: round robins and cross-play."""
 
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import combinations, product
 from typing import Unpack
@@ -32,7 +34,14 @@ class _Roster(dict[str, Spec]):
         return name
 
     def enrol_all(self, specs: Spec | Iterable[Spec]) -> list[str]:
-        return list(dict.fromkeys(map(self.enrol, [specs] if isinstance(specs, str | Agent) else specs)))
+        names = Counter(map(self.enrol, [specs] if isinstance(specs, str | Agent) else specs))
+        for name in (name for name, times in names.items() if times > 1):
+            _warn_of_repeat(name)
+        return list(names)
+
+
+def _warn_of_repeat(name: str) -> None:
+    warnings.warn(f"{name!r} is entered more than once, and counts as one; it meets itself in self-play", stacklevel=2)
 
 
 @checked
@@ -57,8 +66,11 @@ def tournament(
         )
         specs = [roster.enrol(spec) for spec in (roles[0], decoder or roles[1], interceptor or roles[2])]
         team = Entrant(given.name if given else specs[0], *specs)
-        if teams.setdefault(team.name, team) != team:
+        if teams.get(team.name, team) != team:
             raise DwenvError(f"two different entrants are named {team.name!r}")
+        if team.name in teams:
+            _warn_of_repeat(team.name)
+        teams[team.name] = team
     if not 1 <= len(teams) <= MAX_ENTRANTS:
         raise DwenvError(f"a tournament has from 1 to {MAX_ENTRANTS} entrants, not {len(teams)}")
     meetings = list(combinations(range(len(teams)), 2))

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.plan import PLAN_VERSION, Plan
+from dwenv.evaluation.runs.provenance import change_in
 from dwenv.files.folders import claim_folder, first_difference
 from dwenv.files.formats import read_json, write_json
 from dwenv.replays.records import GAMES_FILE, read_records, to_line
@@ -57,15 +58,20 @@ def open_run(folder: Path, plan: Plan) -> Iterator[Callable[[Record], object]]:
     with claim_folder(folder, "playing this run", lambda: _check_same_run(folder, plan)):
         if not (folder / PLAN_FILE).exists():
             write_json(folder / PLAN_FILE, plan)
-        with (folder / GAMES_FILE).open("ab+") as file:
+        with (folder / GAMES_FILE).open("ab+", buffering=0) as file:
             if file.tell():
                 with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as saved:
                     whole_lines = saved.rfind(b"\n") + 1
                 file.truncate(whole_lines)
 
             def save(record: Record) -> None:
-                file.write(to_line(record))
-                file.flush()
+                line = to_line(record)
+                try:
+                    while line:
+                        line = line[file.write(line) :]
+                except OSError as error:
+                    advice = f"the games so far are kept; to resume, give the same command with --out {folder}"
+                    raise DwenvError(f"{folder / GAMES_FILE}: {error.strerror}; {advice}") from None
 
             yield save
 
@@ -81,7 +87,8 @@ def _check_same_run(folder: Path, plan: Plan) -> None:
         cause: str | None = "it differs in who meets whom"
     else:
         cause = first_difference(stored, wanted)
-    if not cause and saved.agents != plan.agents:
-        cause = "it differs in an agent's code, model or attributes"
+    for name, provenance in () if cause else saved.agents.items():
+        if changed := change_in(provenance, plan.agents[name]):
+            cause = f"it differs in an agent's code, model or attributes: the {changed} of {name!r}"
     if cause:
         raise DwenvError(f"{folder}: holds another run ({cause}); choose another folder")

@@ -6,6 +6,7 @@ from dwenv import engine
 from dwenv.agents.base import Agent
 from dwenv.agents.table import ROLES, Luck, Table, let_agents_move
 from dwenv.evaluation.runs.plan import Batch, Plan
+from dwenv.evaluation.runs.watchdog import Watchdog
 from dwenv.rules.deals import draw_deal
 from dwenv.rules.records import Record
 from dwenv.rules.sets import TEAMS, rule_set
@@ -25,7 +26,10 @@ def play_batch(plan: Plan, batch: Batch, deck: Deck, agents: Mapping[str, Agent]
         )
         for deal in batch.deals
     ]
-    while tables:
-        let_agents_move(tables)
-        yield from (table.record() for table in tables if table.state.over)
-        tables = [table for table in tables if not table.state.over]
+    names = {id(agent): name for name, agent in agents.items()}
+    with Watchdog() as watchdog:
+        while tables:
+            let_agents_move(tables, lambda agent, role: watchdog.awaiting(f"agent {names[id(agent)]!r}, as {role}"))
+            watchdog.awaiting("")
+            yield from (table.record() for table in tables if table.state.over)
+            tables = [table for table in tables if not table.state.over]

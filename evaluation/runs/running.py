@@ -9,13 +9,14 @@ from operator import index
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from dwenv.agents.specs import Spec, make_agent
+from dwenv.agents.base import Provenance
+from dwenv.agents.specs import Spec
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, require_extra
 from dwenv.evaluation.runs.folder import open_run, saved_records
 from dwenv.evaluation.runs.plan import Pairing, Plan
-from dwenv.evaluation.runs.provenance import provenance_of
-from dwenv.evaluation.runs.workers import Job, Played, play_elsewhere, play_here
+from dwenv.evaluation.runs.provenance import named_files, provenance_of
+from dwenv.evaluation.runs.workers import Job, Played, play_elsewhere, play_here, start_agents
 from dwenv.evaluation.statistics.results import Results, summarise
 from dwenv.evaluation.statistics.tally import Tally
 from dwenv.files.text import PathLike
@@ -71,10 +72,9 @@ def run(
     lang = setup.lang
     own_deck = None if deck is None else setup.deck
     own_vocabulary = None if vocabulary is None else setup.vocabulary
-    agents = {
-        name: make_agent(spec, lang, deck=own_deck, vocabulary=own_vocabulary, rules=setup.rules)
-        for name, spec in specs.items()
-    }
+    files = {name: named_files(spec, Path(out)) if out else {} for name, spec in specs.items()}
+    agents = start_agents(specs, lang, own_deck, own_vocabulary, setup.rules.name)
+    told = {name: provenance_of(agent, specs[name], lang, bool(out)) for name, agent in agents.items()}
     plan = Plan(
         kind=kind,
         seed=seed,
@@ -86,7 +86,7 @@ def run(
         vocabulary=setup.vocabulary.checksum,
         entrants=tuple(entrants),
         pairings=tuple(pairings),
-        agents={name: provenance_of(agent, specs[name], lang, bool(out)) for name, agent in agents.items()},
+        agents={name: Provenance(each.models, each.checksums | files[name]) for name, each in told.items()},
         software={"dwenv": version("dwenv"), "numpy": version("numpy"), "python": platform.python_version()},
     )
     job, tally = Job(plan, specs, own_deck, own_vocabulary), Tally(plan)

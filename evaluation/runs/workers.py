@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -25,6 +25,7 @@ from dwenv.agents.specs import Spec, make_agent
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.plan import Batch, Plan
 from dwenv.evaluation.runs.playing import play_batch
+from dwenv.evaluation.runs.watchdog import Watchdog
 from dwenv.rules.records import Record
 from dwenv.words import Deck, Vocabulary, load_deck
 
@@ -44,6 +45,18 @@ class Job:
 
     def play(self, batch: Batch, agents: Mapping[str, Agent]) -> Iterator[Record]:
         return play_batch(self.plan, batch, load_deck(self.deck, self.plan.lang), agents)
+
+
+def start_agents(
+    specs: Mapping[str, Spec], lang: str, deck: Deck | None, vocabulary: Vocabulary | None, rules: str
+) -> dict[str, Agent]:
+    agents = {}
+    with Watchdog() as watchdog:
+        for name, spec in specs.items():
+            # The name alone, since the options have not yet been checked for secrets.
+            watchdog.awaiting(f"agent {name.partition(',')[0]!r} to start")
+            agents[name] = make_agent(spec, lang, deck=deck, vocabulary=vocabulary, rules=rules)
+    return agents
 
 
 def play_here(job: Job, batches: Iterable[Batch], agents: Mapping[str, Agent]) -> Played:
@@ -120,20 +133,21 @@ def _unpack(packed: bytes) -> tuple[Job, dict[str, Agent]]:
         os.chdir(folder)
         sys.path.append(str(folder))
     job: Job = pickle.loads(pickled_job)
-    agents = {
-        name: make_agent(spec, job.plan.lang, deck=job.deck, vocabulary=job.vocabulary)
-        for name, spec in job.specs.items()
-    }
+    agents = start_agents(job.specs, job.plan.lang, job.deck, job.vocabulary, job.plan.rules)
     threadpool_limits(1)
     return job, agents
 
 
 def _die_with(parent: int) -> None:
     """A pool's workers would outlive a parent that is killed outright."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # Not by os.getppid, which on Windows goes on naming a dead parent, or names a launcher.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -1,18 +1,24 @@
 """Cross-play's table: who understands whom, and how much self-play flatters each encoder."""
 
+import re
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from dwenv.evaluation.statistics.intervals import Interval, bootstrap, percentile_interval, rate_interval
+from dwenv.evaluation.runs.plan import Plan
+from dwenv.evaluation.statistics.intervals import Interval, difference_interval, rate_interval
 from dwenv.evaluation.statistics.standings import pooled_rate
 from dwenv.evaluation.statistics.tally import Count, Tally
 
-# They read nobody else by design, so their failure says nothing about an encoder.
+# Agents that have no model by design.
 _CONTROLS = ("cipher", "random")
+# Listeners that are known to read people's clues, whatever they meet in this run.
+_KNOWN_READER = re.compile(r"expert|(embedding|pragmatic)(,\s*vectors=(default|stranger|corpus))?", re.IGNORECASE)
 _UNDERSTOOD = 0.5
+# How far from chance towards certainty a rate may lie and still be no reading.
+_NEAR_CHANCE = 0.05
 
 
 class Cell(Struct, frozen=True):
@@ -29,7 +35,7 @@ class Cell(Struct, frozen=True):
 class Gap(Struct, frozen=True):
     """An encoder's decode rate with itself, and with the `decoders` that share no model with it.
 
-    If there are none, `decoders` are all the others. `cipher` and `random` are never among them.
+    A decoder counts only if it is known to read, or here reads an encoder that it shares no model with.
     """
 
     encoder: str
@@ -65,36 +71,50 @@ def cross_play(tally: Tally) -> CrossPlay:
             for pair, c in table.items()
         ]
 
+    decoded = cells(decoding)
+    readers = {
+        cell.listener
+        for cell in decoded
+        if _KNOWN_READER.fullmatch(cell.listener) or (not cell.shares_model and cell.interval[0] > _near_chance(plan))
+    }
     gaps = []
     for encoder in [encoder for encoder, decoder in decoding if encoder == decoder]:
-        others = [d for e, d in decoding if e == encoder != d and d not in _CONTROLS]
-        if decoders := [d for d in others if not plan.shares_model(encoder, d)] or others:
+        if decoders := [d for e, d in decoding if e == encoder and d in readers and not plan.shares_model(e, d)]:
             gaps.append(_gap(encoder, decoders, decoding))
-    return CrossPlay(cells(decoding), cells(interception), gaps)
+    return CrossPlay(decoded, cells(interception), gaps)
 
 
-def private_codes(result: CrossPlay, chance: float) -> list[str]:
-    """A warning for each encoder that it can read itself, and that no unrelated decoder can."""
+def cross_play_warnings(result: CrossPlay, plan: Plan) -> list[str]:
+    """Of private codes, and of what this run cannot tell."""
     warnings = []
     for gap in result.gaps:
-        unrelated = [cell for cell in result.decoding if cell.encoder == gap.encoder and not cell.shares_model]
-        best = max(
-            (cell for cell in unrelated if cell.listener not in _CONTROLS), key=lambda cell: cell.rate, default=None
-        )
-        if best and gap.self_play >= _UNDERSTOOD and best.rate < 2 * chance:
+        heard = (cell for cell in result.decoding if cell.encoder == gap.encoder and cell.listener in gap.decoders)
+        best = max(heard, key=lambda cell: cell.rate)
+        if gap.self_play >= _UNDERSTOOD and best.rate < _near_chance(plan) and gap.interval[0] > 0:
             warnings.append(
                 f"{gap.encoder} uses a private code: it decodes {gap.self_play:.0%} of its own codes, and the best "
-                f"unrelated decoder, {best.listener}, {best.rate:.0%}, where chance is {chance:.0%}."
+                f"unrelated decoder, {best.listener}, {best.rate:.0%}, where chance is {plan.chance:.0%}."
             )
+    encoders = dict.fromkeys(cell.encoder for cell in result.decoding)
+    if untested := [each for each in encoders if each not in {gap.encoder for gap in result.gaps}]:
+        warnings.append(
+            f"This run cannot tell whether others read {'; '.join(untested)}: it has no unrelated decoder that reads "
+            "anyone. Add one, such as --decoder embedding,vectors=stranger."
+        )
+    if unknown := [name for name, told in plan.agents.items() if not told.models and name.lower() not in _CONTROLS]:
+        warnings.append(
+            f"Cross-play cannot tell whom {'; '.join(unknown)} resembles, as its provenance method names no model. "
+            "A listener that shares one with it would flatter it, unmarked."
+        )
     return warnings
 
 
-def _gap(encoder: str, decoders: list[str], decoding: dict[tuple[str, str], NDArray[Any]]) -> Gap:
-    def difference(totals: NDArray[Any]) -> NDArray[Any]:
-        rates = totals[..., 0] / np.maximum(totals[..., 1], 1)
-        return np.asarray(rates[..., 0] - rates[..., 1])
+def _near_chance(plan: Plan) -> float:
+    return plan.chance + _NEAR_CHANCE * (1 - plan.chance)
 
+
+def _gap(encoder: str, decoders: list[str], decoding: dict[tuple[str, str], NDArray[Any]]) -> Gap:
     own, crossed = decoding[encoder, encoder], np.sum([decoding[encoder, each] for each in decoders], axis=0)
     self_play, cross = pooled_rate(*own.T), pooled_rate(*crossed.T)
-    interval = percentile_interval(bootstrap(np.stack([own, crossed], axis=1), difference))
+    interval = difference_interval(self_play, rate_interval(*own.T), cross, rate_interval(*crossed.T))
     return Gap(encoder, decoders, self_play, cross, self_play - cross, interval)

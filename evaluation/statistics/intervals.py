@@ -1,11 +1,11 @@
 """95% intervals for data whose rows are not independent."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtr, stdtrit
 
 Interval = tuple[float, float]
 RESAMPLES = 1000
@@ -37,20 +37,32 @@ def clustered_interval(correct: NDArray[np.bool_], *clusterings: Iterable[Hashab
     return _wilson(rate, max(spreads) / len(correct) ** 2, len(correct), clusters)
 
 
-def bootstrap(by_deal: NDArray[Any], statistic: Callable[[NDArray[Any]], NDArray[Any]], seed: int = 0) -> NDArray[Any]:
-    """The statistic of the column totals for each resample of the rows. It is given all resamples, stacked."""
+def difference_interval(first: float, first_ends: Interval, second: float, second_ends: Interval) -> Interval:
+    """For one rate less another, from their own intervals (Newcombe 1998). Luck that they share makes it cautious."""
+    below = np.hypot(first - first_ends[0], second_ends[1] - second)
+    above = np.hypot(first_ends[1] - first, second - second_ends[0])
+    return float(first - second - below), float(first - second + above)
+
+
+def resampled_totals(by_deal: NDArray[Any], unseen: NDArray[Any], seed: int = 0) -> NDArray[Any]:
+    """The column totals of `RESAMPLES` Bayesian bootstraps of the rows.
+
+    A few rows that agree are no proof, so each column also gets a random part of a row that was not seen: `unseen`
+    times a weight that is half a row's on average, as under Jeffreys's prior.
+    """
     rng, deals = np.random.default_rng(seed), len(by_deal)
     flat = by_deal.reshape(deals, -1).astype(np.float64)
-    totals = np.empty((RESAMPLES, flat.shape[1]))
+    totals: NDArray[Any] = unseen.ravel() * rng.gamma(0.5, size=(RESAMPLES, flat.shape[1]))
     for chunk in np.array_split(totals, min(RESAMPLES, 1 + RESAMPLES * deals // _CELLS_AT_ONCE)):
-        draws = rng.integers(deals, size=(len(chunk), deals))
-        chunk[:] = np.array([np.bincount(row, minlength=deals) for row in draws]) @ flat
-    return statistic(totals.reshape(RESAMPLES, *by_deal.shape[1:]))
+        chunk += rng.standard_exponential((len(chunk), deals)) @ flat
+    return totals.reshape(RESAMPLES, *by_deal.shape[1:])
 
 
-def percentile_interval(samples: NDArray[Any]) -> Interval:
-    low, high = np.nanquantile(samples, [_TAIL, 1 - _TAIL])
-    return float(low), float(high)
+def percentile_interval(samples: NDArray[Any], estimate: float, rows: int) -> Interval:
+    """Widened as Student's t is, since the spread of a few rows is itself uncertain (Hesterberg 2015)."""
+    tail = ndtr(stdtrit(max(rows - 1, 1), _TAIL))
+    low, high = np.quantile(samples, [tail, 1 - tail])
+    return float(min(low, estimate)), float(max(high, estimate))
 
 
 def _numbered(labels: Iterable[Hashable]) -> NDArray[np.intp]:

@@ -29,3 +29,9 @@ def fit_ratings(points: NDArray[np.float64]) -> NDArray[np.float64]:
             break
     ratings: NDArray[np.float64] = ELO_MEAN + ELO_PER_LOGIT * strengths
     return ratings
+
+
+def reaches(points: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """[i, j]: whether a chain of wins and draws leads from i to j. Without one, j's lead has no upper limit."""
+    linked: NDArray[np.bool_] = np.linalg.matrix_power((points > 0) | np.eye(len(points), dtype=bool), len(points))
+    return linked

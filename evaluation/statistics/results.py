@@ -1,9 +1,11 @@
 """Everything that is reported about a run."""
 
+from itertools import pairwise
+
 from msgspec import Struct
 
 from dwenv.evaluation.runs.plan import Plan
-from dwenv.evaluation.statistics.crossplay import CrossPlay, cross_play, private_codes
+from dwenv.evaluation.statistics.crossplay import CrossPlay, cross_play, cross_play_warnings
 from dwenv.evaluation.statistics.standings import HeadToHead, Standing, round_robin, self_play_standings
 from dwenv.evaluation.statistics.tally import Tally
 
@@ -87,7 +89,7 @@ def summarise(tally: Tally, out: str | None, seconds: float = 0.0, resumed: int 
             for (spec, rule), count in sorted(tally.faults.items())
         ],
         usage=[Usage(spec, used, tally.completion_tokens[spec]) for spec, used in sorted(tally.prompt_tokens.items())],
-        warnings=_warnings(tally, crossplay, pairs),
+        warnings=_warnings(tally, crossplay, standings, pairs),
         run=plan,
     )
 
@@ -99,9 +101,11 @@ def _curves(tally: Tally) -> list[Curve]:
     return [Curve(name, *tally.intercepted_by_round(entrants)) for name, entrants in groups.items()]
 
 
-def _warnings(tally: Tally, crossplay: CrossPlay | None, pairs: list[HeadToHead]) -> list[str]:
+def _warnings(
+    tally: Tally, crossplay: CrossPlay | None, standings: list[Standing], pairs: list[HeadToHead]
+) -> list[str]:
     plan = tally.plan
-    warnings = private_codes(crossplay, plan.chance) if crossplay else []
+    warnings = cross_play_warnings(crossplay, plan) if crossplay else []
     flattered = [
         e.name for e in plan.entrants if plan.agents[e.encoder].models and plan.shares_model(e.encoder, e.decoder)
     ]
@@ -110,13 +114,24 @@ def _warnings(tally: Tally, crossplay: CrossPlay | None, pairs: list[HeadToHead]
             f"Decode rates flatter a team whose encoder and decoder share a model ({'; '.join(flattered)}). "
             "`dwenv crossplay` shows how their clues fare with other listeners."
         )
-    for name in dict.fromkeys(name for pair in pairs for name in (pair.agent, pair.opponent)):
-        scores = {p.score if p.agent == name else 1 - p.score for p in pairs if name in (p.agent, p.opponent)}
-        if scores in ({0}, {1}):
-            warnings.append(
-                f"{name} {'won' if 1 in scores else 'lost'} every game, so only the prior bounds its rating, "
-                "and the interval is too narrow on that side."
-            )
+    if pairs and not tally.all_have_met():
+        warnings.append("Not all the entrants have met from both sides, so this run cannot tell how they rank.")
+    elif pairs:
+        warnings += _ranking_warnings([each.agent for each in standings], pairs)
     if tally.games < plan.games:
         warnings.append(f"Only {tally.games:,} of {plan.games:,} games have been played. Its command resumes the run.")
+    return warnings
+
+
+def _ranking_warnings(ranked: list[str], pairs: list[HeadToHead]) -> list[str]:
+    by_names = {(pair.agent, pair.opponent): pair for pair in pairs}
+    leads = [by_names[neighbours] for neighbours in pairwise(ranked)]
+    warnings = [
+        f"{'; '.join(ranked[at + 1 :])} lost every game against {'; '.join(ranked[: at + 1])}, so only the prior "
+        f"bounds the lead of {lead.agent} over {lead.opponent}, and the ratings with it."
+        for at, lead in enumerate(leads)
+        if not lead.bounded
+    ]
+    if unsure := [f"{lead.agent} from {lead.opponent}" for lead in leads if not lead.significant]:
+        warnings.append(f"These games cannot tell {'; nor '.join(unsure)}.")
     return warnings

@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from dwenv.evaluation.statistics.intervals import Interval, bootstrap, percentile_interval, rate_interval
-from dwenv.evaluation.statistics.ratings import fit_ratings
+from dwenv.evaluation.statistics.intervals import Interval, percentile_interval, rate_interval, resampled_totals
+from dwenv.evaluation.statistics.ratings import fit_ratings, reaches
 from dwenv.evaluation.statistics.tally import Count, Tally
 
 _RATES = {
@@ -43,15 +43,24 @@ class Standing(Struct, frozen=True, kw_only=True):
 
 
 class HeadToHead(Struct, frozen=True):
-    """`agent`'s score against `opponent`, and its lead in rating. Both intervals are paired by deal."""
+    """`agent`'s score against `opponent`, and its lead in rating. Both intervals are paired by deal.
+
+    There is no lead until every pair has met. One that is not `bounded` has no upper limit but the prior: no chain
+    of wins and draws leads from `opponent` to `agent`.
+    """
 
     agent: str
     opponent: str
     games: int
     score: float
     interval: Interval
-    rating_lead: float
-    rating_lead_interval: Interval
+    rating_lead: float | None = None
+    rating_lead_interval: Interval | None = None
+    bounded: bool = True
+
+    @property
+    def significant(self) -> bool:
+        return self.rating_lead_interval is not None and self.rating_lead_interval[0] > 0
 
 
 def points(counts: NDArray[Any]) -> NDArray[np.float64]:
@@ -69,7 +78,7 @@ def self_play_standings(tally: Tally) -> list[Standing]:
 
 
 def round_robin(tally: Tally) -> tuple[list[Standing], list[HeadToHead]]:
-    """The standings, best first, and every pair's result with the better-rated entrant first."""
+    """The standings and every pair's result: best first, or unrated and as entered if some pairing has had no game."""
     names = [entrant.name for entrant in tally.plan.entrants]
     everyone = range(len(names))
     # Deals x entrant x opponent x Count, without self-play.
@@ -77,24 +86,28 @@ def round_robin(tally: Tally) -> tuple[list[Standing], list[HeadToHead]]:
     for i, j, totals in tally.by_deal():
         if i != j:
             counts[:, i, j] = totals
-    ratings, resampled = fit_ratings(points(counts.sum(axis=0))), bootstrap(points(counts), fit_ratings)
+    rated, scores = tally.all_have_met(), points(counts.sum(axis=0))
+    ratings = fit_ratings(scores) if rated else np.zeros(len(names))
     ranked = [i for i in sorted(everyone, key=lambda i: -ratings[i]) if counts[:, i].any()]
-    standings = [
-        replace(
-            _standing(names[i], counts[:, i].sum(axis=1)),
-            rating=float(ratings[i]),
-            rating_interval=percentile_interval(resampled[:, i]),
-        )
-        for i in ranked
-    ]
-    pairs = []
+    standings = {i: _standing(names[i], counts[:, i].sum(axis=1)) for i in ranked}
+    pairs = {}
     for i, j in combinations(ranked, 2):
         scored, games = points(counts[:, i, j]), counts[:, i, j, Count.GAMES]
         if games.any():
             result = int(games.sum()), pooled_rate(scored, games), rate_interval(scored, games)
-            lead = float(ratings[i] - ratings[j]), percentile_interval(resampled[:, i] - resampled[:, j])
-            pairs.append(HeadToHead(names[i], names[j], *result, *lead))
-    return standings, pairs
+            pairs[i, j] = HeadToHead(names[i], names[j], *result)
+    if rated:
+        # Each entrant's unseen deal, of two games, is spread over its opponents.
+        unseen = 2 * (1 - np.eye(len(names))) / (len(names) - 1)
+        resampled, linked = fit_ratings(resampled_totals(points(counts), unseen)), reaches(scores)
+        for i, standing in standings.items():
+            interval = percentile_interval(resampled[:, i], ratings[i], len(counts))
+            standings[i] = replace(standing, rating=float(ratings[i]), rating_interval=interval)
+        for (i, j), pair in pairs.items():
+            lead = float(ratings[i] - ratings[j])
+            interval = percentile_interval(resampled[:, i] - resampled[:, j], lead, len(counts))
+            pairs[i, j] = replace(pair, rating_lead=lead, rating_lead_interval=interval, bounded=bool(linked[j, i]))
+    return list(standings.values()), list(pairs.values())
 
 
 def _standing(name: str, counts: NDArray[Any]) -> Standing:

@@ -96,6 +96,11 @@ class Tally:
         self.games += 1
         self.turns += len(record.turns)
 
+    def all_have_met(self) -> bool:
+        """Whether every entrant has played every other, from both sides."""
+        played = self.counts[:, :, 0, Count.GAMES].sum(axis=0)
+        return all(met or red == blue for met, (red, blue, _) in zip(played, self.plan.pairings, strict=True))
+
     def begun_deals(self) -> NDArray[np.intp]:
         return np.flatnonzero(self.counts[:, :, 0, Count.GAMES].any(axis=1))
 

@@ -71,7 +71,7 @@ def test_a_person_is_asked_again_and_keeps_the_record(dwenv_cli, tmp_path, monke
     typed = [env.view("red_0").keywords[0].upper(), "", "[bold]", "=1+1", "\x1b[31m", "0 0 1", "hm"]
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(typed) + "\n"))
     status, out, err = dwenv_cli("play", "--lang", "en", "--seed", 5)
-    assert status == 0 and "You left the game" in err and "\x1b" not in out and "[bold]" in out
+    assert status == 0 and "You left the game" in err and "\\n" not in err and "\x1b" not in out and "[bold]" in out
     assert out.count("Try again") == 4 and "the keyword" in out and "names a slot twice" in out
     assert not any(keyword in out.split() for keyword in env.view("blue_0").keywords)
 

@@ -51,7 +51,7 @@ def test_registered_ids():
 @pytest.mark.parametrize("make", [dwenv.env, dwenv.text_env, lambda **o: with_word_vectors(dwenv.env(**o))])
 def test_a_copy_goes_on_as_the_original(make, clone):
     env = make(rules="tabletop", vocabulary=500, play_out=True)
-    env.reset()
+    env.reset(seed=0)
     for seat in env.agent_iter(14):
         env.step(sample(env, seat, env.observe(seat)))
     twin = clone(env)
@@ -229,3 +229,24 @@ def test_playing_before_a_reset_is_refused(make):
     for call in (env.agent_iter, env.last, env.record, lambda: env.step(0)):
         with pytest.raises(dwenv.DwenvError, match="call reset"):
             call()
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize(
+    "make",
+    [dwenv.parallel_env, dwenv.text_env, lambda **options: gymnasium.make("dwenv/Decoder-v0", **options).unwrapped],
+)
+def test_an_unseeded_copy_keeps_its_game_and_then_deals_its_own(make, clone):
+    env = make(vocabulary=300)
+    env.reset()
+    envs = [env, clone(env), clone(env)]
+    assert len({each.record() for each in envs}) == 1
+    for each in envs:
+        each.reset()
+    assert len({each.record().keywords for each in envs}) == 3
+
+
+def test_the_text_action_space_holds_every_form_of_move():
+    space = dwenv.text_env().action_space("red_0")
+    assert all(move in space for move in ("a, b, c", ["a", "b", "c"], (2, 0, 1), np.array([2, 0, 1])))
+    assert not any(move in space for move in (3, [], ["a", 1], [0.5]))

@@ -36,7 +36,7 @@ def test_a_game_is_dealt_afresh_on_the_step_after_it_ends():
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_as_the_original_and_observations_are_snapshots(clone):
     env, rng = dwenv.vector_env(16, rules="tabletop", vocabulary=500), np.random.default_rng(0)
-    env.reset()
+    env.reset(seed=0)
     first, *_ = env.step(random_actions(env, rng))
     kept, twin = copy.deepcopy(first), clone(env)
     for _ in range(12):
@@ -84,3 +84,10 @@ def test_refusals_leave_the_games_unchanged():
 def test_mistakes_are_named(make, message):
     with pytest.raises(dwenv.DwenvError, match=message):
         make()
+
+
+def test_unseeded_copies_deal_their_own_games():
+    env = dwenv.vector_env(8, vocabulary=500)
+    env.reset()
+    twin = copy.deepcopy(env)
+    assert twin.record(0) == env.record(0) and not data_equivalence(env.reset(), twin.reset())

@@ -52,6 +52,7 @@ def test_alone_jointly_and_by_code(tmp_path):
     assert result.scored_alone and result.clustered_by == ("game", "keyword")
 
 
+@pytest.mark.filterwarnings("ignore:.*scored alone")
 def test_a_row_whose_context_does_not_split_is_scored_alone(tmp_path):
     rows = [*CHINESE_ROWS, ["6", "医生,大海,钢琴,面包", "1,5,轮船,x", "轮船", "1"]]
     result = evaluate(write_rows(tmp_path / "dev.tsv", rows)).insider
@@ -150,3 +151,20 @@ def test_intervals_cover_the_truth_when_games_and_keywords_differ_in_difficulty(
         covered += low <= 0.6 <= high
         naive += abs(correct.mean() - 0.6) < 1.96 * (0.24 / 720) ** 0.5
     assert 0.92 <= covered / 400 <= 0.98 and naive / 400 < 0.8
+
+
+def test_full_width_commas_part_a_turn_and_other_separators_are_warned_of(tmp_path):
+    def scored(separator):
+        rows = [[*row[:2], row[2].replace(",", separator), *row[3:]] for row in CHINESE_ROWS]
+        return evaluate(write_rows(tmp_path / "insider.tsv", rows)).insider
+
+    assert scored("，") == scored(",") and scored(",").codes == 2
+    with pytest.warns(match="line 1: column 3 .* 6 such rows are scored alone"):
+        scored(";")
+
+
+def test_predictions_keep_a_row_for_each_one_skipped(tmp_path):
+    rows = [*CHINESE_ROWS[:2], ["short", "a,b"], *CHINESE_ROWS[2:], ["odd", "a,b,c,d", "x,y,z", "x", "9"]]
+    evaluate(write_rows(tmp_path / "insider.tsv", rows), skip_invalid=True, predictions=tmp_path / "out.tsv")
+    written = [line.split("\t") for line in (tmp_path / "out.tsv").read_text("utf-8").splitlines()[1:]]
+    assert [row[1] for row in written] == [row[0] for row in rows] and written[2][3:] == ["-1", "-1"]

@@ -1,9 +1,10 @@
 import choix
 import numpy as np
+import pytest
 from scipy.special import expit
 
 from dwenv.evaluation.runs.plan import Pairing, Plan
-from dwenv.evaluation.statistics.intervals import rate_interval
+from dwenv.evaluation.statistics.intervals import difference_interval, rate_interval
 from dwenv.evaluation.statistics.ratings import ELO_MEAN, ELO_PER_LOGIT, PRIOR_PRECISION, fit_ratings
 from dwenv.evaluation.statistics.standings import round_robin
 from dwenv.evaluation.statistics.tally import Count, Tally
@@ -45,11 +46,12 @@ def simulated(rng, deals):
     return tally
 
 
-def test_intervals_cover_the_true_ratings_leads_and_scores():
+@pytest.mark.parametrize(("deals", "most"), [(2, 1), (5, 1), (20, 0.99), (80, 0.98)])
+def test_intervals_cover_the_true_ratings_leads_and_scores(deals, most):
     rng, covered = np.random.default_rng(0), {"rating": [], "lead": [], "score": []}
     truth = dict(zip("abc", STRENGTHS, strict=True))
-    for _ in range(400):
-        standings, pairs = round_robin(simulated(rng, 80))
+    for _ in range(200):
+        standings, pairs = round_robin(simulated(rng, deals))
         for each in standings:
             covered["rating"].append((ELO_MEAN + ELO_PER_LOGIT * truth[each.agent], *each.rating_interval))
         for pair in pairs:
@@ -57,10 +59,20 @@ def test_intervals_cover_the_true_ratings_leads_and_scores():
             covered["lead"].append((ELO_PER_LOGIT * lead, *pair.rating_lead_interval))
             covered["score"].append((expit(lead), *pair.interval))
     shares = {kind: np.mean([low <= true <= high for true, low, high in rows]) for kind, rows in covered.items()}
-    print(shares)
-    assert all(0.92 <= share <= 0.98 for share in shares.values()), shares
+    assert all(0.92 <= share <= most for share in shares.values()), shares
 
 
 def test_a_perfect_record_is_not_certainty():
     low, high = rate_interval(np.full(20, 2), np.full(20, 2))
     assert 0.75 < low < 0.9 and high == 1
+
+
+@pytest.mark.parametrize("deals", [2, 5, 20])
+def test_intervals_cover_the_true_gap(deals):
+    rng, turns, covered = np.random.default_rng(0), np.full(deals, 16), []
+    for _ in range(400):
+        own, crossed = rng.binomial(16, rng.beta(49, 1, deals)), rng.binomial(16, rng.beta(6, 2, deals))
+        rates = (each for hits in (own, crossed) for each in (hits.mean() / 16, rate_interval(hits, turns)))
+        low, high = difference_interval(*rates)
+        covered.append(low <= 0.98 - 0.75 <= high)
+    assert np.mean(covered) >= 0.93

@@ -89,6 +89,7 @@ def wait_until(condition):
     pytest.fail("it never happened")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_a_killed_run_leaves_no_worker_and_resumes(tmp_path):
     (tmp_path / "bots.py").write_text(BOTS)
@@ -157,3 +158,62 @@ print(dwenv.evaluation.tournament(agent, deals=1, out="run").resumed)
         environment = os.environ | {"PYTHONHASHSEED": hash_seed}
         printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
         assert printed.strip() == resumed
+
+
+FILES = {
+    "mine.py": "import parent\nclass Mine(parent.Parent):\n def __init__(self, path, log): open(log, 'a').write('.')",
+    "parent.py": "import dwenv\nclass Parent(dwenv.agents.Agent):\n    def later(self): from tools import helper",
+    "tools/helper.py": "K = 1",
+    "models/a/model.pt": "weights",
+}
+
+
+@pytest.mark.parametrize(
+    ("edited", "named"),
+    [("parent.py", "module parent"), ("tools/helper.py", "module tools.helper"), ("models/a/model.pt", "file models")],
+)
+def test_a_run_refuses_an_agent_whose_files_have_changed(tmp_path, dwenv_cli, edited, named):
+    for name, text in FILES.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    arguments = "tournament", "mine:Mine,path=models,log=log.txt", "--deals", 1, "--out", "run"
+    assert [dwenv_cli(*arguments)[0] for _ in range(2)] == [0, 0]
+    (tmp_path / edited).write_text(FILES[edited] + "\n# changed")
+    status, _, error = dwenv_cli(*arguments)
+    del sys.modules["mine"], sys.modules["parent"]
+    assert status == 2 and f"the {named} of 'mine:Mine" in error
+
+
+def test_an_agent_that_exits_has_failed():
+    class Quitter(Agent):
+        def encode(self, view, rng):
+            sys.exit()
+
+        decode = intercept = encode
+
+    with pytest.raises(dwenv.DwenvError, match=r"failed all of its .* SystemExit"):
+        tournament(Quitter(), deals=1)
+
+
+def test_a_run_says_which_agent_it_is_waiting_for(monkeypatch, caplog):
+    class Stuck(Agent):
+        def decode(self, view, rng):
+            wait_until(lambda: "for agent 'Stuck', as decoder" in caplog.text)
+            return 0, 1, 2
+
+    monkeypatch.setattr("dwenv.evaluation.runs.watchdog.FIRST_NOTICE_SECONDS", 0.05)
+    assert not tournament(Stuck(), deals=1).forfeits
+
+
+def test_a_closed_pipe_loses_no_report(tmp_path):
+    with subprocess.Popen(command("tournament", "random", "--out", tmp_path), stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (tmp_path / "report.html").exists()
+
+
+def test_a_disk_that_fills_is_one_line_and_the_run_resumes(tmp_path, reference):
+    resource = pytest.importorskip("resource")
+    arguments = "tournament", *SPECS, "--deals", 40, "--seed", 3, "--out", tmp_path
+    full = run_dwenv(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)))
+    assert full.returncode == 2 and full.stderr.count("\n") == 1 and "to resume" in full.stderr
+    assert tournament(SPECS, deals=40, seed=3, out=tmp_path).resumed > 0 and lines(tmp_path) == lines(reference)

@@ -76,7 +76,6 @@ def test_cross_play_exposes_a_private_code(tmp_path):
     gap = next(gap for gap in results.crossplay.gaps if gap.encoder == "embedding")
     assert gap.cross_play == cells["embedding", STRANGER].rate and 0.1 < gap.interval[0] < gap.gap < gap.interval[1]
     assert [warning.split(":")[0] for warning in results.warnings] == ["cipher uses a private code"]
-    assert len(crossplay(["cipher", "embedding"], deals=10).warnings) == 1
 
 
 def test_agents_on_one_table_are_marked_as_sharing_a_model():
@@ -112,8 +111,43 @@ def test_an_agent_that_fails_every_move_stops_the_run(tmp_path):
     assert len(list(read_games(tmp_path))) == 32
 
 
-def test_an_unbeaten_entrants_rating_carries_a_warning():
-    assert "random lost every game" in " ".join(tournament(["pragmatic", "random"], deals=5).warnings)
+def test_a_lead_over_an_entrant_that_never_scored_has_a_floor_and_no_ceiling():
+    few, many = (tournament(["pragmatic", "random"], deals=deals, self_play=False) for deals in (2, 30))
+    assert "random lost every game" in many.warnings[-1] and not many.head_to_head[0].bounded
+    assert many.head_to_head[0].rating_lead_interval[0] > 300
+    assert "cannot tell pragmatic from random" in few.warnings[-1]
+
+
+def test_an_unfinished_run_ranks_nobody_until_all_have_met(tmp_path, dwenv_cli):
+    tournament(["random", "embedding", "cipher"], deals=3, out=tmp_path)
+    lines = (tmp_path / "games.jsonl").read_bytes().splitlines(keepends=True)
+    (tmp_path / "games.jsonl").write_bytes(b"".join(lines[:12]))
+    assert [(each.agent, each.rating) for each in report(tmp_path).standings][:2] == [
+        ("random", None),
+        ("embedding", None),
+    ]
+    status, out, _ = dwenv_cli("report", tmp_path)
+    assert status == 0 and "cannot tell how they rank" in out and "Elo" not in out
+
+
+def test_cross_play_accuses_nobody_on_the_word_of_a_decoder_that_reads_nobody():
+    class Secretive(type(make_agent("cipher"))):
+        pass
+
+    results = crossplay([Secretive(), "embedding"], deals=10)
+    assert [gap.encoder for gap in results.crossplay.gaps] == ["Secretive"]
+    accused, untested, unknown = results.warnings
+    assert (
+        accused.startswith("Secretive uses a private code") and "cannot tell whether others read embedding" in untested
+    )
+    assert "cannot tell whom Secretive resembles" in unknown
+    assert not crossplay(["embedding", "pragmatic"], deals=2).crossplay.gaps
+
+
+@pytest.mark.parametrize("contest", [tournament, crossplay])
+def test_equal_entrants_are_merged_aloud(contest):
+    with pytest.warns(match="'random' is entered more than once"):
+        contest(["random", "random"], deals=1)
 
 
 def test_a_toml_file_and_its_csv(tmp_path, dwenv_cli):
@@ -131,6 +165,7 @@ def test_a_toml_file_and_its_csv(tmp_path, dwenv_cli):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("entrants = " + "[" * 5000, "nested too deeply"),
         ("deals = 3\ndeals", "line 2|end of document"),
         ('dealz = 3\nentrants = ["random"]', "dealz"),
         ('deals = "many"\nentrants = ["random"]', "deals"),

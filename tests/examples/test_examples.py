@@ -2,6 +2,7 @@ import runpy
 
 import pytest
 import torch
+from stable_baselines3.common.env_util import make_vec_env
 from support import ROOT
 
 from dwenv.evaluation import read_tournament, tournament
@@ -40,3 +41,8 @@ def test_the_tournament_file():
     results = tournament(**read_tournament(ROOT / "examples" / "tournament.toml") | {"deals": 4})
     assert (results.run.rules, results.run.lang, results.games) == ("tabletop", "en", 24)
     assert results.run.entrants[1].decoder == "embedding,vectors=stranger"
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_stable_baselines_makes_a_vector_environment_from_the_id():
+    assert make_vec_env("dwenv/Decoder-v0", 2).reset()["action_mask"].shape == (2, 24)

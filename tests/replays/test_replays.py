@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 from pettingzoo.test import api_test, seed_test
@@ -86,6 +87,7 @@ def test_a_bad_record_names_its_line(tmp_path, old, new, message):
     "text",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "，"),
         CLEAN.replace("\n", "\n\n\t\t\t\t\n"),
         "My data\n\nID\tHidden words\tContext\tCant\tLabel\n" + CLEAN,
         CLEAN.replace("\n", ".0\t\t\n").replace(",", ", ").rstrip(),
@@ -106,7 +108,6 @@ def test_dogwhistle_as_users_save_it(tmp_path, text):
         ("9\ta,b,c\tx,y,z\tx\t0", "found 3"),
         ("9\ta,b,c,d\tx,y,z\tx\t4", "the label is '4'"),
         ("9\ta,b,c,d\tx,y,z\tx\t", "the label is ''"),
-        ("9\ta,b,c,d\tx,y,z\t\t0", "column 4 is empty"),
         ("9\ta,,c,d\tx,y,z\tx\t0", "a keyword is empty"),
     ],
 )
@@ -151,3 +152,29 @@ def test_replay_env_shows_the_views_of_the_game_itself(role):
         env.step(("cat", "a", "b") if role == "encoder" else turn.code)
         assert env.last()[1] == (-1 if role == "encoder" else 1)
     assert env.last()[2] and len(env) == 2
+
+
+def test_rows_that_the_public_loaders_take_are_read(tmp_path):
+    odd = '6\ta,b,c,d\t"x,y,z\t"x\t0\n7\ta,b,c,d\tx,,z"\t\t1\n'
+    (tmp_path / "dev.tsv").write_text(odd + CLEAN, "utf-8")
+    rows = read_sheet(tmp_path / "dev.tsv").rows
+    assert len(rows) == 8 and [(row.clues, row.clue) for row in rows[:2]] == [
+        (('"x', "y", "z"), '"x'),
+        (("x", "", 'z"'), ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("games.pkl", pickle.dumps([1]), "is a pickle"),
+        ("games.jsonl", pickle.dumps([1]), "is a pickle"),
+        ("games.xlsx", b"PK\x03\x04\x14\0\0\0", "is a zip archive"),
+        ("games.json", b'{"games": []}', "is JSON of another shape"),
+        ("games.json", b'[{"clue": "x"}]', "is JSON of another shape"),
+    ],
+)
+def test_a_file_of_another_kind_is_called_what_it_is(tmp_path, name, data, cause):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(dwenv.DwenvError, match=f"{name}: {cause}"):
+        list(read_games(tmp_path / name))

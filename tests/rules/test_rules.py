@@ -2,7 +2,7 @@ from collections import Counter
 from itertools import product
 
 import pytest
-from support import DEAL, RULES, play_script, scripted_move
+from support import DEAL, RULES, cases, play_script, scripted_move
 
 import dwenv
 from dwenv import engine
@@ -108,12 +108,24 @@ def test_a_played_out_game_keeps_the_outcome_that_would_have_ended_it():
         ("汽车", "出租车", "dogwhistle", "keyword"),
         ("汽车", "出租车", "tabletop", None),
         ("出租车司机", "出租车", "tabletop", "keyword"),
+        ("\u200b", "cat", "meta", "empty"),
+        ("a big c.a.n.d.l.e", "candle", "meta", "keyword"),
+        ("rain-bows", "rainbow", "meta", "keyword"),
+        ("to be an actor", "bean", "meta", None),
+        ("a bird's wing", "swing", "meta", None),
+        ("火车", "火車", "tabletop", "keyword"),
+        *(
+            (each["clue"], each["keyword"], each["rules"], "keyword" if each["expected"] == "illegal" else None)
+            for each in cases("clues.jsonl")
+        ),
         ("招招手", "出租车", "dogwhistle", None),
     ],
 )
 def test_clue_legality(clue, keyword, rules, broken):
     fault = clue_fault(clue, ("moon", keyword), RULE_SETS[rules])
     assert (fault and fault.rule) == broken
+    if broken in (None, "keyword"):
+        assert len(dwenv.Vocabulary([clue]).banned_by((keyword,), RULE_SETS[rules])) == bool(broken)
 
 
 @pytest.mark.parametrize("rules", RULES)

@@ -72,6 +72,7 @@ def test_a_schedule_that_makes_no_sense_is_refused(options):
         ("plain.tsv", LINES),
         ("saved.txt", "\ufeffMy pairs\t\n\nKeyword\tClue\n" + LINES.replace("\n", "\t\r\n\t\r\n")),
         ("quoted.CSV", "".join(f'"{keyword}", "{clue}"\n' for keyword, clue in PAIRS)),
+        ("chinese.tsv", "隐语\t关键词\n" + "".join(f"{clue}\t{keyword}\n" for keyword, clue in PAIRS)),
         ("turned.tsv", "clue\tkeyword\n" + "".join(f"{clue}\t{keyword}\n" for keyword, clue in PAIRS)),
     ],
 )
@@ -140,3 +141,10 @@ def test_a_policy_trains_in_its_decks_language(tmp_path):
     (tmp_path / "english.txt").write_text("\n".join("cat piano river bread moon doctor train winter".split()))
     assert PolicySettings(deck=tmp_path / "english.txt").with_lang().lang == "en"
     assert PolicySettings().with_lang().lang == "zh"
+
+
+@pytest.mark.parametrize("header", ["signal\tkeyword", "甲\t乙"])
+def test_a_header_that_does_not_settle_the_order_is_refused(tmp_path, header):
+    (tmp_path / "pairs.tsv").write_text(f"{header}\n{LINES}", "utf-8")
+    with pytest.raises(DwenvError, match=r"line 1: .* looks like a header"):
+        read_pairs(tmp_path / "pairs.tsv")

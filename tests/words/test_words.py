@@ -1,8 +1,12 @@
+import json
+
 import pytest
-from support import CHINESE_ROWS, write_rows
+from support import CASES, CHINESE_ROWS, write_rows
 
 import dwenv
 
+DECKS = CASES / "decks"
+PHRASES = ["Apollo 11", "ice cream", "7 Up", "Catch-22", "3.14", "C++", "Mercury (planet)", "河流"]
 WORDS = ["cat", "ice cream", "河流", "bread", "moon", "doctor", "train", "winter"]
 
 
@@ -51,3 +55,73 @@ def test_a_split_holds_keywords_out():
 def test_a_decks_language_is_the_games():
     assert dwenv.text_env(deck=WORDS).setup.lang == "en"
     assert list(dwenv.load_vocabulary(100, "en")) == list(dwenv.load_vocabulary(lang="en"))[:100]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["en-numbered.txt", "en-titled.txt", "en-list.json", "en-cards.tsv", "zh-cards.txt", "zh-jieba-dictionary.txt"],
+)
+def test_other_layouts_give_the_clean_lists_words(name):
+    assert list(dwenv.load_deck(DECKS / name)) == list(dwenv.load_deck(DECKS / f"{name[:2]}-clean.txt"))
+
+
+def lines(form):
+    return "\n".join(form.format(word=word, number=number) for number, word in enumerate(PHRASES, 1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines("{word}"),
+        lines("{number}) {word}"),
+        lines("{number}、{word}"),
+        lines("{number}\t{word}"),
+        lines("{word},{number}0"),
+        lines('"{word}",'),
+        "Our deck\n\n" + lines("• {word}"),
+        "For Friday:\n" + lines("{word}"),
+        "id;Word;kind\n" + lines("{number};{word};noun"),
+        ", ".join(PHRASES),
+        json.dumps({"words": PHRASES}),
+    ],
+)
+def test_phrases_survive_whatever_is_round_them(tmp_path, text):
+    (tmp_path / "deck.txt").write_text(text, "utf-8")
+    assert list(dwenv.load_deck(tmp_path / "deck.txt")) == PHRASES
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ((DECKS / "en-two-lists.json").read_text("utf-8"), r"line 1: holds several lists \(easy, hard\)"),
+        ((DECKS / "zh-glossed.txt").read_text("utf-8"), "line 1: .* with a gloss"),
+        (lines("{word} - a thing"), "line 1: .* with a gloss"),
+        ("火车 医院 电脑 飞机\n" * 9, "line 1: .* or several"),
+        (lines("{word}\tnoun"), "line 1: expected one word a line"),
+        (lines("{word},noun,easy"), "line 1: expected one word a line"),
+        (lines("- {word}") + "\nodd", "line 9: most entries have a number or bullet"),
+        ("Friday night\n\n" + lines("{word}"), "line 1: .* may be a title"),
+        ("My Decrypto words\n" + lines("{word}"), "line 1: .* may be a title"),
+        ('[{"word": "cat"}]', "line 1: starts as JSON"),
+    ],
+)
+def test_a_list_in_doubt_is_refused(tmp_path, text, message):
+    (tmp_path / "deck.txt").write_text(text, "utf-8")
+    with pytest.raises(dwenv.DwenvError, match=rf"deck\.txt, {message}"):
+        dwenv.load_deck(tmp_path / "deck.txt")
+
+
+def test_traditional_chinese_is_shown_as_written_and_plays_as_simplified():
+    traditional, simplified = (dwenv.load_deck(DECKS / f"zh-{name}.txt") for name in ("traditional", "clean"))
+    assert traditional[0] == "火車" and traditional.find("火车") == 0
+    table = dwenv.agents.load_vectors()
+    assert (
+        table.embed([*traditional, "馬", "開往醫院的火車"]) == table.embed([*simplified, "马", "开往医院的火车"])
+    ).all()
+    one, other = (dwenv.evaluation.tournament("pragmatic", deck=deck, deals=5) for deck in (traditional, simplified))
+    assert one.standings == other.standings
+
+
+def test_the_bundled_lists_keep_the_checksums_that_runs_stored():
+    found = [load(None, lang).checksum for load in (dwenv.load_deck, dwenv.load_vocabulary) for lang in ("zh", "en")]
+    assert found == ["e51e7b88099b96f1", "38b62cc9fb345a3f", "98ab2760678e8918", "b8eb5f532f6514d8"]

@@ -93,7 +93,14 @@ def train_dual(
             watcher.note(f"Exporting {len(set(exported)):,} words")
             trained = str(folder / MODEL_FOLDER)
             table = build_table(
-                trained, lang, exported, prompts=prompts, dim=dim, bfloat16=schedule.bfloat16, progress=watcher.progress
+                trained,
+                lang,
+                exported,
+                prompts=prompts,
+                dim=dim,
+                bfloat16=schedule.bfloat16,
+                progress=watcher.progress,
+                modules_from=base,
             )
             # Under the base model's name, so that cross-play sees its kinship with other tables of that model.
             VectorTable(table.words, table.vectors, lang=lang, models=(base,)).save(folder / TABLE_FILE)

@@ -6,18 +6,18 @@ from random import Random
 from typing import NamedTuple
 
 from dwenv.errors import DwenvError
-from dwenv.files.delimited import read_table
+from dwenv.files.delimited import Row, read_table
 from dwenv.files.text import PathLike
 from dwenv.replays.dogwhistle import find_sheets, read_sheet
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.reading import is_dogwhistle, stream_games
 from dwenv.rules.sets import SLOTS
 from dwenv.words import lang_of
-from dwenv.words.spelling import MAX_CLUE_LENGTH, fold
+from dwenv.words.spelling import HAN, MAX_CLUE_LENGTH, fold
 
 _HEADINGS = {
-    "keyword": {"keyword", "keywords", "word", "cue", "target", "关键词"},
-    "clue": {"clue", "clues", "cant", "hint", "response", "association", "线索", "提示"},
+    "keyword": {"keyword", "keywords", "word", "cue", "target", "hidden word", "关键词", "关键字", "词语", "目标词"},
+    "clue": {"clue", "clues", "cant", "hint", "response", "association", "线索", "提示", "隐语", "暗语"},
 }
 _HELD_OUT = 0.1
 
@@ -63,7 +63,7 @@ def _from_sheet(path: Path, encoding: str, invalid: InvalidRows) -> list[Pair]:
     sheet = read_sheet(path, None, encoding, invalid)
     if sheet.task != "insider" or not sheet.labelled:
         raise DwenvError(f"{path}: pairs are made of keywords and labels, so give a labelled insider file")
-    return [Pair(row.options[row.label or 0][0], row.clue) for row in sheet.rows]
+    return [Pair(row.options[row.label or 0][0], row.clue) for row in sheet.rows if row.clue]
 
 
 def _from_games(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pair]:
@@ -76,17 +76,31 @@ def _from_games(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pai
 
 def _from_file(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pair]:
     rows = read_table(path, encoding)
-    if rows and len(rows[-1][1]) > 3 and rows[-1][1][1].count(",") == SLOTS - 1:
+    if rows and len(rows[-1][1]) > 3 and rows[-1][1][1].replace("，", ",").count(",") == SLOTS - 1:
         yield from _from_sheet(path, encoding, invalid)
         return
-    order = 1
-    heading = [fold(cell) for cell in rows[0][1]] if rows else []
-    for direction in (1, -1):
-        if len(heading) == 2 and all(map(set.__contains__, _HEADINGS.values(), heading[::direction])):
-            rows, order = rows[1:], direction
+    order = _header_order(path, rows)
+    rows = rows[1:] if order else rows
     for line, cells in rows:
         if len(cells) == 2 and all(0 < len(cell) <= MAX_CLUE_LENGTH for cell in cells):
-            yield Pair(*cells[::order])
+            yield Pair(*cells[:: order or 1])
         else:
             cause = f"expected a keyword, a tab (in a .csv, a comma) and a clue, of 1 to {MAX_CLUE_LENGTH} characters"
             invalid.report(f"{path}, line {line}", cause)
+
+
+def _header_order(path: Path, rows: list[Row]) -> int:
+    """1 if a header puts the keyword first, -1 if it puts the clue first, and 0 if there is none."""
+    if not rows or len(rows[0].cells) != 2:
+        return 0
+    first = [fold(cell) for cell in rows[0].cells]
+    named = {order: sum(map(set.__contains__, _HEADINGS.values(), first[::order])) for order in (1, -1)}
+    if 2 in named.values():
+        return max(named, key=named.__getitem__)
+    # A heading is also a word, and one that is data comes again in its column.
+    recurs = any(fold(cell) == head for row in rows[1:] for cell, head in zip(row.cells, first, strict=False))
+    other_script = all(bool(HAN.search(cell)) != (lang_of(row.cells[0] for row in rows) == "zh") for cell in first)
+    if (any(named.values()) or other_script) and not recurs:
+        cause = f"{', '.join(rows[0].cells)!r:.80} looks like a header, and its columns are not both known"
+        raise DwenvError(f"{path}, line {rows[0].line}: {cause}; name them keyword and clue")
+    return 0

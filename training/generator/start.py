@@ -23,7 +23,7 @@ def read_config(model: str, tokenizer: str | None) -> dict[str, Any] | None:
         return None
     try:
         config = msgspec.json.decode(read_text(model, max_megabytes=_MAX_MEGABYTES, flag=None), type=dict[str, Any])
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise DwenvError(f"{model}: {error}") from None
     if "model_type" not in config:
         raise DwenvError(f'{model}: a config needs a model_type, such as "prophetnet"')

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from torch import nn
 
-from dwenv.agents.neural.device import best_device
+from dwenv.agents.neural.device import best_device, own_randomness, seed_device
 from dwenv.agents.neural.policy import saved
 from dwenv.agents.neural.policy.networks import ListeningMaps, Speaker
 from dwenv.agents.neural.policy.situations import Lenses
@@ -32,6 +32,7 @@ from dwenv.training.policy.settings import PolicySettings
 from dwenv.words import load_deck, load_vocabulary
 
 HELD_OUT_FILE = "held-out.txt"
+MAX_KEYWORDS = 20_000
 _WRITES = (
     saved.CARD_FILE,
     saved.WEIGHTS_FILE,
@@ -79,7 +80,10 @@ def train_policy(
     played_rounds = min(_ROUNDS, rules.rounds)
     vocabulary = load_vocabulary(settings.vocabulary, settings.lang)
     # The split ignores the seed, so that runs with different seeds can be tested on the same keywords.
-    deck, held_out = load_deck(settings.deck, settings.lang).split(settings.held_out)
+    keywords = load_deck(settings.deck, settings.lang)
+    if len(keywords) > MAX_KEYWORDS:
+        raise DwenvError(f"a policy trains on a deck of at most {MAX_KEYWORDS:,} words, not {len(keywords):,}")
+    deck, held_out = keywords.split(settings.held_out)
     tables = load_listeners(settings.listeners, settings.lang, vocabulary)
     lenses = Lenses(tables, vocabulary, device)
     examples = recorded_clues(settings.warm_start, lenses, held_out) if settings.warm_start else None
@@ -92,12 +96,12 @@ def train_policy(
     def seed_torch(*key: int | str) -> int:
         """Each update is seeded afresh, so that a resumed run is the run that it would have been."""
         seed = int(hashed_rng(settings.seed, *key).integers(2**62))
-        torch.manual_seed(seed)
+        seed_device(device, seed)
         return seed
 
     with (
         open_training(out, "policy", asdict(settings) | inputs, _WRITES, overwrite=overwrite) as folder,
-        torch.random.fork_rng(),
+        own_randomness(device),
     ):
         seed_torch("start")
         speaker, critic, listener = Speaker(lenses.vectors[0]), make_critic(), ListeningMaps(tables[0].dim)

@@ -105,7 +105,7 @@ def test_a_continuous_action_snaps_to_the_nearest_legal_word():
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_as_the_original(clone):
     env = with_word_vectors(gymnasium.make("dwenv/Encoder-v0", vocabulary=500, decoder=["random", "pragmatic"]))
-    env.reset()
+    env.reset(seed=0)
     env.step(7)
     twin = clone(env)
     for action in range(30):

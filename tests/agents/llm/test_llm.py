@@ -7,7 +7,7 @@ from chat_server import ChatServer, Response, completion, legal_reply, refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from support import any_rules
+from support import any_rules, cases
 
 from dwenv import DecoderView, DwenvError, EncoderView, InterceptorView, MoveError, engine, load_deck
 from dwenv.agents import make_agent
@@ -113,7 +113,9 @@ def test_an_illegal_move_is_asked_again_with_the_reason(server):
     ("reply", "rule"),
     [
         (completion(None), "empty_reply"),
-        (Response(200, {"choices": []}), "empty_reply"),
+        (Response(200, {"choices": [{"finish_reason": "content_filter", "index": 0}]}), "filtered"),
+        (Response(200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}), "filtered"),
+        (refusal(400, "Content Exists Risk", "invalid_request_error"), "filtered"),
         (completion("Answer: [1, 0, 3]", "length"), "cut_off"),
         (completion("\ud800"), "no_answer"),
         (refusal(400, code="content_filter"), "filtered"),
@@ -140,7 +142,8 @@ def test_a_passing_rate_limit_or_error_costs_no_attempt(server):
         (refusal(404), "no such model"),
         (refusal(400, "context too long"), "context too long"),
         (Response(200, b"<html>\nWelcome"), "other than a chat completion: <html> Welcome"),
-        (completion("1-0-3", "abort"), "broke off"),
+        (completion("1-0-3", "abort"), "breaking off"),
+        (refusal(400, 'Unknown name "seed": Cannot find field.'), "add seeded=false"),
     ],
 )
 def test_a_failing_server_stops_play_at_once(server, reply, message):
@@ -335,3 +338,70 @@ def test_prompts_follow_the_sizes(server, lang, told):
 
 def test_the_bundled_prompts_keep_the_checksums_that_runs_stored():
     assert {lang: prompts.checksum for lang, prompts in PROMPTS.items()} == {"zh": "4c5e65d8ab34", "en": "f1458714cc82"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(case["reply"] for case in cases("replies.jsonl")),
+        "**Answer: rain, oven, saddle**",
+        "Answer:\n1. rain\n2. *oven*\n3. saddle\nGood luck!",
+        "Answer: $\\boxed{\\text{rain}, \\text{oven}, \\text{saddle}}$",
+        "Answer: slot 2: rain, slot 0: oven, slot 1: saddle",
+        'Answer: ["rain (2)", "oven (0)", "saddle (1)"]',
+        "答案：rain（2号），oven（0号），saddle（1号）",
+    ],
+)
+def test_clues_lose_their_markup(text):
+    view = EncoderView(lang="en", keywords=("bread", "horse", "cloud", "piano"), code=(2, 0, 1))
+    assert read_move(view, Reply(text)) == ("rain", "oven", "saddle")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Answer: slot 0: purr, slot 1: bank, slot 3: nurse",
+        "Answer: bank (a side of it), purr (a sound), nurse (a colleague)",
+        'Answer: ["bank for slot 1", "purr", "nurse"]',
+    ],
+)
+def test_clues_in_doubt_are_asked_for_again(text):
+    with pytest.raises(MoveError, match="no_answer"):
+        read_move(ENCODING, Reply(text))
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        completion("1-0", "insufficient_system_resource"),
+        Response(200, {"choices": []}),
+        Response(200, {"error": {"message": "upstream is down"}}),
+    ],
+)
+def test_a_servers_failure_in_a_200_is_tried_again_and_neither_cached_nor_charged(server, failure):
+    failure = failure._replace(headers=(("retry-after-ms", "1"),))
+    server.script = [failure, failure, failure, "1-0-3"]
+    with pytest.raises(AgentUnavailableError, match="breaking off"):
+        move(f"{server.spec},retries=1")
+    made, talk = move(f"{server.spec},attempts=1")
+    assert (made, talk.prompt_tokens, len(server.requests)) == ((1, 0, 3), 10, 4)
+
+
+def test_an_empty_account_is_no_rate_limit(server):
+    server.respond = lambda _: refusal(429, "You exceeded your current quota", "insufficient_quota")
+    with pytest.raises(AgentUnavailableError, match="out of credit"):
+        move(server.spec)
+    assert len(server.requests) == 1
+
+
+def test_a_refusals_text_is_kept(server):
+    server.respond = lambda _: completion(None, refusal="I can't help with that.")
+    made, talk = move(f"{server.spec},attempts=1")
+    assert made.rule == "refused" and talk.messages[-1].text == "I can't help with that."
+
+
+def test_a_reasoning_model_gets_its_own_name_for_the_token_limit(server):
+    told = "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+    server.respond = lambda request: refusal(400, told) if "max_tokens" in request else "1-0-3"
+    assert [move(f"{server.spec},max_tokens=9", seed=seed)[0] for seed in (0, 1)] == [(1, 0, 3)] * 2
+    assert [request.get("max_completion_tokens") for request in server.requests] == [None, 9, 9]

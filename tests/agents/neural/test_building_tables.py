@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 from typer.testing import CliRunner
 
@@ -71,3 +73,10 @@ def test_the_command_builds_a_table_and_overwrites_only_when_asked(models, tmp_p
 def test_a_build_that_cannot_work_gets_one_line(models, model, options, message):
     with pytest.raises(DwenvError, match=rf"^.*{message}.*\Z"):
         build_table(str(models / model), "en", **{"words": ANIMALS, **options})
+
+
+def test_a_sentence_transformers_model_gives_its_own_vectors(models, tmp_path):
+    torch.manual_seed(0)
+    model = SentenceTransformer(modules=[Transformer(str(models / "bare")), Pooling(24, "cls"), Dense(24, 8)])
+    model.save(str(tmp_path))
+    torch.testing.assert_close(WordEncoder(str(tmp_path))(ANIMALS), model.encode(ANIMALS, convert_to_tensor=True))

@@ -30,7 +30,7 @@ _HEADINGS = {
     "词",
 }
 _TITLE_WORDS = re.compile(r"\b(words|keywords|word ?list|vocabulary|decrypto)\b|关键词|词[表库汇语]", re.IGNORECASE)
-_UNDERLINE = re.compile(r"[-=_*~]{3,}")
+_UNDERLINE = re.compile(r"[-=_*~]{3,}|```\w*")
 _SEPARATOR = re.compile(r"[,，、;；|]")
 _JSON_START = re.compile(r"""\s*(\{|\[\s*["'\[{\]])""")
 _NUMBER = re.compile(r"[0-9]+([.][0-9]*)?")

@@ -24,12 +24,16 @@ BUILT_IN = {
     "cipher": ("dwenv.agents.controls:CipherAgent", None),
     "embedding": ("dwenv.agents.embedding:EmbeddingAgent", None),
     "pragmatic": ("dwenv.agents.pragmatic:PragmaticAgent", None),
+    "expert": ("dwenv.agents.expert.agent:ExpertAgent", None),
+    "cracker": ("dwenv.agents.cracker.agent:CrackerAgent", None),
     "policy": ("dwenv.agents.neural.policy:PolicyAgent", "neural"),
     "finetuned": ("dwenv.agents.finetuned:finetuned", None),
     "generator": ("dwenv.agents.neural.generator:GeneratorAgent", "neural"),
     "entailment": ("dwenv.agents.neural.entailment:EntailmentAgent", "neural"),
     "llm": ("dwenv.agents.llm:LlmAgent", "llm"),
 }
+# Agents that rest on no model by design.
+CONTROLS = ("random", "cipher")
 
 
 @checked

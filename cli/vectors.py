@@ -15,7 +15,7 @@ _Lang = Annotated[str, Option(help="zh or en.")]
 
 @app.command()
 def build(
-    recipe: Annotated[str | None, Argument(help="Rebuild a bundled table: default or stranger.")] = None,
+    recipe: Annotated[str | None, Argument(help="Rebuild a bundled table: default, stranger or corpus.")] = None,
     model: Annotated[str | None, Option(help="A Hugging Face encoder's name or folder, in place of a recipe.")] = None,
     lang: _Lang = "zh",
     words: Annotated[Path | None, Option(help="A word on each line. Default: the bundled tables' words.")] = None,
@@ -49,7 +49,7 @@ def build(
 @app.command()
 def nearest(
     word: Annotated[str, Argument(help="A word or a phrase.")],
-    vectors: Annotated[str, Option(help="default, stranger, a saved table or a word2vec text file.")] = "default",
+    vectors: Annotated[str, Option(help="A bundled table's name, a saved table or a word2vec text file.")] = "default",
     lang: Annotated[str | None, Option(help="zh or en. Default: the word's language.")] = None,
     count: Annotated[int, Option(min=1, help="How many words to list.")] = 16,
     encoding: Annotated[str, Option(help="The encoding of a word2vec text file.")] = "utf-8",

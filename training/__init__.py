@@ -8,6 +8,7 @@ from dwenv.training.finetuning.schedule import Schedule, Watcher
 from dwenv.training.policy.settings import PolicySettings
 
 if TYPE_CHECKING:
+    from dwenv.training.cracker import train_cracker
     from dwenv.training.finetuning.choice import train_choice
     from dwenv.training.finetuning.dual import train_dual
     from dwenv.training.finetuning.transfer import train_transfer
@@ -19,6 +20,7 @@ __all__ = [
     "Schedule",
     "Watcher",
     "train_choice",
+    "train_cracker",
     "train_dual",
     "train_generator",
     "train_policy",
@@ -27,6 +29,7 @@ __all__ = [
 
 _MODULES = {
     "train_choice": "finetuning.choice",
+    "train_cracker": "cracker",
     "train_dual": "finetuning.dual",
     "train_generator": "generator.training",
     "train_policy": "policy.loop",

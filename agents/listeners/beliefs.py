@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from dwenv.agents.listeners.cosine import cosines
-from dwenv.agents.listeners.heard import Heard
+from dwenv.agents.listeners.heard import Heard, in_parts
 from dwenv.agents.vectors import VectorTable
 from dwenv.agents.vectors.neighbours import neighbours
 from dwenv.agents.vectors.table import Floats
@@ -48,10 +48,7 @@ class Beliefs:
         return posterior
 
     def scores(self, heard: Heard) -> Floats:
-        step = 1 + _KEYWORDS_AT_ONCE // len(self.deck)
-        return np.concatenate(
-            [self._scores(heard.take(slice(at, at + step))) for at in range(0, len(heard.clues), step)]
-        )
+        return in_parts(self._scores, heard, 1 + _KEYWORDS_AT_ONCE // len(self.deck))
 
     def _scores(self, heard: Heard) -> Floats:
         clues = heard.lexicon.units(self._table)[heard.clues]

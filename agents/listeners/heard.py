@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dwenv.agents.vectors.table import Floats, VectorTable, unit_rows
 from dwenv.rules.sets import codes_of
 from dwenv.rules.views import DecoderView, GuessView, View
+from dwenv.words import WordList
 
 Numbers = NDArray[np.integer[Any]]
 
@@ -23,6 +24,8 @@ class Lexicon:
         self.empty = self.texts.index("")
         self._vectors: dict[VectorTable, Floats] = {}
         self._units: dict[VectorTable, Floats] = {}
+        self._places: dict[WordList, Numbers] = {}
+        self._numbers: dict[Callable[[str], str], Numbers] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lexicon, (self.texts,)
@@ -37,6 +40,19 @@ class Lexicon:
             self._units[table] = unit_rows(self.vectors(table))
         return self._units[table]
 
+    def places_in(self, words: WordList) -> Numbers:
+        """For each text, its place in the list, or -1."""
+        if words not in self._places:
+            self._places[words] = np.array([-1 if at is None else at for at in map(words.find, self.texts)])
+        return self._places[words]
+
+    def numbered_by(self, form: Callable[[str], str]) -> Numbers:
+        """For each text, the number of the first that has the same form."""
+        if form not in self._numbers:
+            first: dict[str, int] = {}
+            self._numbers[form] = np.array([first.setdefault(form(text), at) for at, text in enumerate(self.texts)])
+        return self._numbers[form]
+
 
 class Heard(NamedTuple):
     """A batch of turns. `clues` is turns x clues, and `history` turns x slots x past clues, with gaps anywhere.
@@ -48,10 +64,11 @@ class Heard(NamedTuple):
     clues: Numbers
     history: Numbers
     keywords: Numbers | None
+    bans_characters: bool
 
     @classmethod
     def of(cls, views: Sequence[View]) -> "Heard":
-        """From views of one role and size."""
+        """From views of one role and rule set."""
         numbers = {"": 0}
 
         def numbered(rows: list[Sequence[str]], width: int) -> Numbers:
@@ -66,11 +83,11 @@ class Heard(NamedTuple):
         decoding = isinstance(views[0], DecoderView)
         keywords = numbered([view.known_keywords for view in views], slots) if decoding else None
         heard = numbered(clues, len(clues[0]))
-        return cls(Lexicon(numbers), heard, history, keywords)
+        return cls(Lexicon(numbers), heard, history, keywords, views[0].rules.bans_characters)
 
     def take(self, turns: slice | Numbers) -> "Heard":
         keywords = None if self.keywords is None else self.keywords[turns]
-        return Heard(self.lexicon, self.clues[turns], self.history[turns], keywords)
+        return Heard(self.lexicon, self.clues[turns], self.history[turns], keywords, self.bans_characters)
 
     def said(self, table: VectorTable) -> Floats:
         """For each slot, the sum of its past clues' unit vectors."""
@@ -91,16 +108,29 @@ class Heard(NamedTuple):
         return counted
 
 
+def in_parts(function: Callable[[Heard], Floats], heard: Heard, turns: int) -> Floats:
+    """The function's rows for all the turns, worked out this many at a time, so that memory stays flat."""
+    return np.concatenate([function(heard.take(slice(at, at + turns))) for at in range(0, len(heard.clues), turns)])
+
+
 class Listener(Protocol):
     def scores(self, heard: Heard) -> Floats:
         """Turns x clues x slots: how well each clue fits each slot."""
+
+
+class ByRole(NamedTuple):
+    decoder: Listener
+    interceptor: Listener
+
+    def scores(self, heard: Heard) -> Floats:
+        return (self.interceptor if heard.keywords is None else self.decoder).scores(heard)
 
 
 def score_views(listener: Callable[[str], Listener], views: Sequence[GuessView]) -> list[Floats]:
     """Each view's scores, given the listener for each language."""
     alike = defaultdict[tuple[Any, ...], list[int]](list)
     for at, view in enumerate(views):
-        alike[view.lang, view.role, _slots(view), len(view.clues)].append(at)
+        alike[view.lang, view.role, view.rules.bans_characters, _slots(view), len(view.clues)].append(at)
     scores: dict[int, Floats] = {}
     for (lang, *_), places in alike.items():
         scores.update(zip(places, listener(lang).scores(Heard.of([views[at] for at in places])), strict=True))

@@ -12,13 +12,13 @@ from dwenv.agents.embedding import EmbeddingAgent
 from dwenv.agents.listeners.beliefs import Beliefs, beliefs_for
 from dwenv.agents.listeners.cosine import cosines
 from dwenv.agents.listeners.heard import Heard, Listener
+from dwenv.agents.listeners.naming import likeliest, name_keywords
 from dwenv.agents.pragmatic.speaker import Weighing, weigh
 from dwenv.agents.vectors import VectorTable
 from dwenv.agents.vectors.table import Floats, unit_rows
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
-from dwenv.rules.clues import clue_fault
 from dwenv.rules.sets import Words
 from dwenv.rules.views import EncoderView, KeywordView, View
 
@@ -77,28 +77,19 @@ class PragmaticAgent(EmbeddingAgent):
         return _PragmaticListener(self.table(lang), partial(self._beliefs, lang))
 
     def guess_keywords(self, view: KeywordView, rng: Generator) -> Words:
-        """For each slot, the likeliest keyword that is not the team's own and that the slot's clues do not rule out."""
-        guesses: list[str] = []
-        for clues, likeliest in zip(view.history, self.explain(view, count=16).beliefs, strict=True):
-            words = [word for word, _ in likeliest]
-            taken = {*view.own_keywords, *guesses}
-            possible = (w for w in words if w not in taken and not any(clue_fault(c, (w,), view.rules) for c in clues))
-            guesses.append(next(possible, words[0]))
-        return tuple(guesses)
+        beliefs = self._beliefs(view.lang)
+        return name_keywords(view, beliefs.deck, beliefs.posterior(Heard.of([view]))[0])
 
     def explain(self, view: View, count: int = 5) -> Explanation:
         """The `count` likeliest keywords for each slot and, for an encoder's view, its `count` best candidates."""
         beliefs = self._beliefs(view.lang)
-        likeliest = [
-            [(beliefs.deck[at], float(chances[at])) for at in np.argsort(-chances, kind="stable")[:count].tolist()]
-            for chances in beliefs.posterior(Heard.of([view]))[0]
-        ]
+        suspects = likeliest(beliefs.deck, beliefs.posterior(Heard.of([view]))[0], count)
         weighing = weigh(view, self.clue_space(view.lang), self.noise) if isinstance(view, EncoderView) else None
         if not weighing:
-            return Explanation([], likeliest)
+            return Explanation([], suspects)
         ranked = (self._candidate(view, weighing, at) for at in np.argsort(-weighing.value, axis=None, kind="stable"))
         distinct = {candidate.clues: candidate for candidate in ranked if candidate.value > -np.inf}
-        return Explanation(list(distinct.values())[:count], likeliest)
+        return Explanation(list(distinct.values())[:count], suspects)
 
     def _beliefs(self, lang: str) -> Beliefs:
         return beliefs_for(self.table(lang), self.keyword_deck(lang), self.clue_words(lang))

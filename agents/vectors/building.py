@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dwenv.agents.vectors.loading import BUNDLED_NAMES, bundled_path, load_vectors
+from dwenv.agents.vectors.corpus import corpus_table
+from dwenv.agents.vectors.loading import bundled_path, load_vectors
 from dwenv.agents.vectors.recipes import DIM, RECIPES
 from dwenv.agents.vectors.reduction import reduce_states
 from dwenv.agents.vectors.table import Floats, VectorTable
@@ -23,6 +24,7 @@ Progress = Callable[[int, int], None]
 
 _BATCH_SIZE = 128
 _MIN_WORDS = 3
+_RECIPE_NAMES = ", ".join(dict.fromkeys(name for _, name in RECIPES))
 
 
 @checked
@@ -76,20 +78,22 @@ def write_table(
     """Build a table from a bundled recipe or from a model, and save it. A recipe's `out` defaults to its own table."""
     usual_dim = DIM
     if recipe is not None:
-        if model or prompts:
+        if prompts or (model and recipe != "corpus"):
             raise DwenvError("a recipe names its own model and prompts: give a recipe or --model, not both")
-        if recipe not in BUNDLED_NAMES:
-            raise DwenvError(f"unknown recipe {recipe!r}; choose from {', '.join(BUNDLED_NAMES)}")
-        bundled = bundled_path(recipe, lang)
-        model, prompts, usual_dim = RECIPES[lang, recipe]
-        out = out or bundled
+        if (check_lang(lang), recipe) not in RECIPES:
+            raise DwenvError(f"unknown recipe {recipe!r}; choose from {_RECIPE_NAMES}")
+        name, prompts, usual_dim = RECIPES[lang, recipe]
+        model, out = model or name, out or bundled_path(recipe, lang)
     if not model or not out:
-        raise DwenvError(f"name a recipe ({', '.join(BUNDLED_NAMES)}), or give both --model and --out")
+        raise DwenvError(f"name a recipe ({_RECIPE_NAMES}), or give both --model and --out")
     path = Path(out)
     _check_destination(path, overwrite)
     words = None if words_file is None else load_vocabulary(words_file)
     dim = usual_dim if dim is None else dim
-    build_table(model, lang, words, prompts=prompts, dim=dim, bfloat16=bfloat16, progress=progress).save(path)
+    if recipe == "corpus":
+        corpus_table(model, name, lang, words or _bundled_words(lang), dim).save(path)
+    else:
+        build_table(model, lang, words, prompts=prompts, dim=dim, bfloat16=bfloat16, progress=progress).save(path)
     return path
 
 

@@ -9,7 +9,7 @@ from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.words import check_lang
 
-BUNDLED_NAMES = ("default", "stranger")
+BUNDLED_NAMES = ("default", "stranger", "corpus", "tuned")
 TABLES = Path(__file__).with_name("tables")
 
 
@@ -21,7 +21,7 @@ def load_vectors(source: PathLike = "default", lang: str = "zh", encoding: str =
         status = path.stat()
         table = _read(path.absolute(), encoding, (status.st_size, status.st_mtime_ns, status.st_ino))
     except FileNotFoundError:
-        raise DwenvError(f"{path}: no such file; vectors are 'default', 'stranger' or a file's path") from None
+        raise DwenvError(f"{path}: no such file; vectors are {', '.join(BUNDLED_NAMES)} or a file") from None
     except OSError as error:
         raise DwenvError(f"{error.filename or path}: {error.strerror}") from None
     # A bundled table goes by name, since another machine keeps the package elsewhere.

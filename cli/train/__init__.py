@@ -3,6 +3,7 @@
 import typer
 
 from dwenv.cli.train.choice import choice
+from dwenv.cli.train.cracker import cracker
 from dwenv.cli.train.dual import dual
 from dwenv.cli.train.generator import generator
 from dwenv.cli.train.policy import policy
@@ -14,3 +15,4 @@ app.command()(dual)
 app.command()(generator)
 app.command()(transfer)
 app.command()(policy)
+app.command()(cracker)

@@ -16,12 +16,12 @@ from dwenv.evaluation.statistics.results import Results
 from dwenv.rules.records import Entrant
 
 STRANGER = "embedding,vectors=stranger"
-BUNDLED = ("pragmatic", "embedding", STRANGER, "random")
+BUNDLED = ("expert", "pragmatic", "embedding", STRANGER, "random")
 MAX_ENTRANTS = 64
 MAX_CELLS = 4096
 
 
-class _Roster(dict[str, Spec]):
+class Roster(dict[str, Spec]):
     """A run's agents, by the names that stand in its records."""
 
     def enrol(self, spec: Spec) -> str:
@@ -58,7 +58,7 @@ def tournament(
     An entrant is a spec, an `Agent`, or an `Entrant` with a spec for each role. `decoder` and `interceptor` take
     that role over in every team. Records are saved only if `out` names a folder.
     """
-    roster, teams = _Roster(), dict[str, Entrant]()
+    roster, teams = Roster(), dict[str, Entrant]()
     for entrant in [entrants] if isinstance(entrants, str | Agent | Entrant) else entrants:
         given = entrant if isinstance(entrant, Entrant) else None
         roles = (
@@ -92,7 +92,7 @@ def crossplay(
 
     All play the same deals to the last round, since early endings would bias the rates.
     """
-    roster = _Roster()
+    roster = Roster()
     encoders = roster.enrol_all(specs)
     listeners = dict.fromkeys(encoders + roster.enrol_all(decoders))
     cells = list(product(encoders, listeners, roster.enrol_all(interceptors)))

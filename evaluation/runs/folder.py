@@ -58,22 +58,29 @@ def open_run(folder: Path, plan: Plan) -> Iterator[Callable[[Record], object]]:
     with claim_folder(folder, "playing this run", lambda: _check_same_run(folder, plan)):
         if not (folder / PLAN_FILE).exists():
             write_json(folder / PLAN_FILE, plan)
-        with (folder / GAMES_FILE).open("ab+", buffering=0) as file:
-            if file.tell():
-                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as saved:
-                    whole_lines = saved.rfind(b"\n") + 1
-                file.truncate(whole_lines)
-
-            def save(record: Record) -> None:
-                line = to_line(record)
-                try:
-                    while line:
-                        line = line[file.write(line) :]
-                except OSError as error:
-                    advice = f"the games so far are kept; to resume, give the same command with --out {folder}"
-                    raise DwenvError(f"{folder / GAMES_FILE}: {error.strerror}; {advice}") from None
-
+        with saving_games(folder / GAMES_FILE, folder) as save:
             yield save
+
+
+@contextmanager
+def saving_games(path: Path, out: Path) -> Iterator[Callable[[Record], object]]:
+    """Gives a function that adds a game to the file, less any last line that a kill cut short. `out` is the run's."""
+    with path.open("ab+", buffering=0) as file:
+        if file.tell():
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as saved:
+                whole_lines = saved.rfind(b"\n") + 1
+            file.truncate(whole_lines)
+
+        def save(record: Record) -> None:
+            line = to_line(record)
+            try:
+                while line:
+                    line = line[file.write(line) :]
+            except OSError as error:
+                advice = f"the games so far are kept; to resume, give the same command with --out {out}"
+                raise DwenvError(f"{path}: {error.strerror}; {advice}") from None
+
+        yield save
 
 
 def _check_same_run(folder: Path, plan: Plan) -> None:

@@ -7,15 +7,14 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from dwenv.agents.specs import CONTROLS
 from dwenv.evaluation.runs.plan import Plan
 from dwenv.evaluation.statistics.intervals import Interval, difference_interval, rate_interval
 from dwenv.evaluation.statistics.standings import pooled_rate
 from dwenv.evaluation.statistics.tally import Count, Tally
 
-# Agents that have no model by design.
-_CONTROLS = ("cipher", "random")
 # Listeners that are known to read people's clues, whatever they meet in this run.
-_KNOWN_READER = re.compile(r"expert|(embedding|pragmatic)(,\s*vectors=(default|stranger|corpus))?", re.IGNORECASE)
+_KNOWN_READER = re.compile(r"expert|(embedding|pragmatic)(,\s*vectors=(default|stranger|corpus|tuned))?", re.IGNORECASE)
 _UNDERSTOOD = 0.5
 # How far from chance towards certainty a rate may lie and still be no reading.
 _NEAR_CHANCE = 0.05
@@ -101,7 +100,7 @@ def cross_play_warnings(result: CrossPlay, plan: Plan) -> list[str]:
             f"This run cannot tell whether others read {'; '.join(untested)}: it has no unrelated decoder that reads "
             "anyone. Add one, such as --decoder embedding,vectors=stranger."
         )
-    if unknown := [name for name, told in plan.agents.items() if not told.models and name.lower() not in _CONTROLS]:
+    if unknown := [name for name, told in plan.agents.items() if not told.models and name.lower() not in CONTROLS]:
         warnings.append(
             f"Cross-play cannot tell whom {'; '.join(unknown)} resembles, as its provenance method names no model. "
             "A listener that shares one with it would flatter it, unmarked."

@@ -37,6 +37,12 @@ def clustered_interval(correct: NDArray[np.bool_], *clusterings: Iterable[Hashab
     return _wilson(rate, max(spreads) / len(correct) ** 2, len(correct), clusters)
 
 
+def mean_interval(values: NDArray[Any]) -> Interval:
+    """Student's, for the mean of independent values."""
+    reach = stdtrit(len(values) - 1, 1 - _TAIL) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - reach), float(values.mean() + reach)
+
+
 def difference_interval(first: float, first_ends: Interval, second: float, second_ends: Interval) -> Interval:
     """For one rate less another, from their own intervals (Newcombe 1998). Luck that they share makes it cautious."""
     below = np.hypot(first - first_ends[0], second_ends[1] - second)

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from msgspec import Struct
 from msgspec.structs import replace
-from scipy.special import stdtrit
 from torch.nn import functional
 
 from dwenv.agents.finetuned import choice_models
@@ -15,7 +14,7 @@ from dwenv.agents.neural.choice import ChoiceModel, weights_checksum
 from dwenv.agents.neural.hub import load_pretrained, token_limit
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
-from dwenv.evaluation.statistics.intervals import Interval
+from dwenv.evaluation.statistics.intervals import Interval, mean_interval
 from dwenv.files.formats import write_json
 from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
@@ -111,9 +110,8 @@ def train_transfer(
 
 
 def _estimate(values: list[float], lowest: float) -> Estimate:
-    mean = float(np.mean(values))
-    reach = float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values)))
-    return Estimate(mean, (max(mean - reach, lowest), min(mean + reach, 1.0)), values)
+    low, high = mean_interval(np.array(values))
+    return Estimate(float(np.mean(values)), (max(low, lowest), min(high, 1.0)), values)
 
 
 def _lesson(start: str, max_tokens: int, train: list[SentencePair], dev: list[SentencePair]) -> Lesson[SentencePair]:

@@ -15,7 +15,7 @@ from dwenv.agents.neural.policy.networks import ListeningMaps
 from dwenv.agents.neural.policy.situations import COSINE_SCALE
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import unknown_share
-from dwenv.agents.vectors.recipes import RECIPES
+from dwenv.agents.vectors.recipes import rests_on_stranger
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import SLOTS
 from dwenv.words import Vocabulary
@@ -26,9 +26,8 @@ _MOST_UNKNOWN = 0.2
 def load_listeners(sources: Sequence[str], lang: str, vocabulary: Vocabulary) -> list[VectorTable]:
     """The default table, then the user's. The stranger's model is refused: it is kept for the test."""
     tables = [load_vectors(source, lang) for source in ("default", *sources)]
-    reserved = RECIPES[lang, "stranger"].model.rpartition("/")[2].lower()
     for source, table in zip(sources, tables[1:], strict=True):
-        if any(reserved in model.lower() for model in table.models):
+        if rests_on_stranger(table.models, lang):
             raise DwenvError(f"{source}: comes from the stranger's model, which training may not meet")
         if table.lang not in (None, lang):
             raise DwenvError(f"{source}: is a table for {table.lang}, and the game is in {lang}")

@@ -1,0 +1,1 @@
+"""The strongest bundled agent. `dwenv train expert` makes the weights in `weights/`."""

@@ -1,0 +1,1 @@
+"""Training a speaker against crackers that keep learning from it."""

@@ -1,27 +1,26 @@
 """The paper's word-vector baseline, which is the fixed yardstick for every other agent."""
 
 import warnings
-from collections.abc import Sequence
 
 from numpy.random import Generator
 
-from dwenv.agents.base import Agent, Provenance
+from dwenv.agents.base import Provenance
+from dwenv.agents.listeners.agent import ListeningAgent
 from dwenv.agents.listeners.cosine import CosineListener
-from dwenv.agents.listeners.heard import Listener, score_views
+from dwenv.agents.listeners.heard import Listener
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import Neighbours, neighbours, unknown_share
-from dwenv.agents.vectors.table import Floats
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.rules.sets import Words
-from dwenv.rules.views import EncoderView, GuessView, KeywordView
+from dwenv.rules.views import EncoderView, KeywordView
 from dwenv.words import Deck, Vocabulary
 
 NEAREST = 16
 
 
-class EmbeddingAgent(Agent):
+class EmbeddingAgent(ListeningAgent):
     """Scores by cosine similarity, and gives one of the keyword's 16 nearest legal words.
 
     `vectors` is `default`, `stranger`, a saved table, or a word2vec text file in the given `encoding`.
@@ -63,9 +62,6 @@ class EmbeddingAgent(Agent):
 
     def encode(self, view: EncoderView, rng: Generator) -> Words:
         return nearest_clues(view, self.clue_space(view.lang), rng)
-
-    def score_batch(self, views: Sequence[GuessView]) -> list[Floats]:
-        return score_views(self.listener, views)
 
     def guess_keywords(self, view: KeywordView, rng: Generator) -> Words:
         deck = neighbours(self.table(view.lang), self.keyword_deck(view.lang))

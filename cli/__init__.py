@@ -9,11 +9,12 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dwenv.cli import contests, evaluate, play, replay, train, vectors
+from dwenv.cli import benchmark, contests, evaluate, play, replay, train, vectors
 from dwenv.errors import DwenvError
 from dwenv.files.text import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app.command()(benchmark.benchmark)
 app.command()(contests.tournament)
 app.command()(contests.crossplay)
 app.command()(contests.report)
@@ -30,7 +31,7 @@ def _start(
 ) -> None:
     """Decrypto for agents: tournaments, replays, accuracy and training.
 
-    A spec names an agent: `random`, `embedding`, `pragmatic` or another built-in, with options after commas, as in
+    A spec names an agent: `expert`, `embedding`, `random` or another built-in, with options after commas, as in
     `embedding,vectors=stranger`; or a class of your own, as in `my_bots:Sly,k=3`.
     """
     if context.invoked_subcommand is None:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 
 import msgspec
 from rich import box
@@ -10,6 +11,7 @@ from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
+from dwenv.errors import AgentUnavailableError, DwenvError
 from dwenv.render import plain
 
 _UNWRAPPED = 200
@@ -49,7 +51,9 @@ def table(title: str, *headings: str, labels: int = 1) -> Table:
 def percent(rate: float | None, interval: tuple[float, float] | None = None) -> str:
     if rate is None:
         return ""
-    return f"{100 * rate:.1f}" + (f" ({100 * interval[0]:.1f}–{100 * interval[1]:.1f})" if interval else "")
+    return f"{100 * rate:.1f}" + (
+        f" ({100 * interval[0]:.1f}{'–' if interval[0] >= 0 else ' to '}{100 * interval[1]:.1f})" if interval else ""
+    )
 
 
 @contextmanager
@@ -65,3 +69,17 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 
 def _console() -> Console:
     return Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+
+
+@contextmanager
+def resumable(out: Path) -> Iterator[None]:
+    """Says how to go on with a run that Ctrl-C or a server has stopped."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        note(f"Interrupted. To resume, give the same command with --out {out}")
+        raise
+    except AgentUnavailableError as error:
+        if not out.exists():
+            raise
+        raise DwenvError(f"{error}; to resume, give the same command with --out {out}") from None

@@ -56,6 +56,11 @@ pettingzoo.register("aec", "dwenv/decrypto_text-v0", "dwenv:text_env")
 pettingzoo.register("parallel", "dwenv/decrypto-v0", "dwenv:parallel_env")
 for _role in ("Encoder", "Decoder", "Interceptor"):
     gymnasium.register(f"dwenv/{_role}-v0", f"dwenv.agents.envs.roles:{_role}Env")
+    gymnasium.register(
+        f"dwenv/Batched{_role}-v0",
+        vector_entry_point="dwenv.agents.envs.batched:make_batched",
+        kwargs={"role": _role.lower()},
+    )
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -33,6 +33,7 @@ _KINDS: dict[Any, tuple[Any, str]] = {
     PathLike: (PathLike, "a path"),
     Callable: (Callable, "a function"),
     dict: (Mapping, "a dict"),
+    Mapping: (Mapping, "a dict"),
 }
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from dwenv.errors import require_extra
 from dwenv.training.finetuning.schedule import Schedule, Watcher
+from dwenv.training.league.settings import LeagueSettings
 from dwenv.training.policy.settings import PolicySettings
 
 if TYPE_CHECKING:
@@ -13,9 +14,11 @@ if TYPE_CHECKING:
     from dwenv.training.finetuning.dual import train_dual
     from dwenv.training.finetuning.transfer import train_transfer
     from dwenv.training.generator.training import train_generator
+    from dwenv.training.league.loop import train_league
     from dwenv.training.policy.loop import train_policy
 
 __all__ = [
+    "LeagueSettings",
     "PolicySettings",
     "Schedule",
     "Watcher",
@@ -23,6 +26,7 @@ __all__ = [
     "train_cracker",
     "train_dual",
     "train_generator",
+    "train_league",
     "train_policy",
     "train_transfer",
 ]
@@ -32,6 +36,7 @@ _MODULES = {
     "train_cracker": "cracker",
     "train_dual": "finetuning.dual",
     "train_generator": "generator.training",
+    "train_league": "league.loop",
     "train_policy": "policy.loop",
     "train_transfer": "finetuning.transfer",
 }

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -69,8 +69,9 @@ class Lessons(NamedTuple):
         codes, sides, exposed, speakers = np.array(rows).T
         return cls(Heard.of(views), codes, sides, exposed.astype(bool), speakers)
 
-    def take(self, turns: NDArray[np.bool_]) -> "Lessons":
-        return Lessons(self.heard.take(np.flatnonzero(turns)), *(part[turns] for part in self[1:]))
+    def take(self, turns: Any) -> "Lessons":
+        rest: list[Any] = [part[turns] for part in self[1:]]
+        return Lessons(self.heard.take(np.flatnonzero(turns)), *rest)
 
     @property
     def keywords(self) -> Numbers:
@@ -157,7 +158,7 @@ def _fit_evidence(folds: Sequence[Lessons], suspects: Sequence[Suspects], rng: G
 def _line_ups(
     suspects: Suspects, words: list[str], at: Numbers, rows: Numbers, bans_characters: bool, rng: Generator
 ) -> tuple[Floats, Floats]:
-    """For each clue, `words[at]`: the signs of its keyword and then of its rivals, and what to add to each one's logit."""
+    """For each clue of `words[at]`: the signs of its keyword and its rivals, and what to add to each one's logit."""
     signs, size = suspects.signs(words), len(suspects.deck)
     count = min(_RIVALS, size // 2)
     ranked = np.argpartition(-signs.pairs.sum(axis=2), count, axis=1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dwenv.agents.cracker.evidence import Evidence
 from dwenv.agents.listeners.heard import Heard, Numbers, in_parts
+from dwenv.agents.listeners.lens import likeness
 from dwenv.agents.listeners.network import Network, with_leads
 from dwenv.agents.vectors.table import Floats
 
@@ -48,7 +49,7 @@ def _features(evidence: Evidence, heard: Heard, unsuspected: Numbers | None) -> 
     tempered = np.sqrt(weights)
     tempered /= tempered.sum(axis=-1, keepdims=True)
     likelihoods = np.log(np.concatenate([odds @ weights.mT, odds @ tempered.mT], axis=1) + _TINY)
-    pairs = np.concatenate([likelihoods.transpose(0, 2, 3, 1), evidence.suspects.lens.likeness(heard)], axis=-1)
+    pairs = np.concatenate([likelihoods.transpose(0, 2, 3, 1), likeness(evidence.suspects.lens.tables, heard)], axis=-1)
 
     # Per clue after a slot's first, which any keyword explains.
     links = np.maximum(counts - 1, 0)[:, None]

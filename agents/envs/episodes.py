@@ -22,17 +22,18 @@ from dwenv.rules.sets import TEAM_INDEX, TEAMS, Role, Team
 from dwenv.rules.views import View
 
 Population = Spec | Sequence[Spec]
-_MAX_REDEALS = 100
+Populations = Mapping[Role, Sequence[Agent]]
+MAX_REDEALS = 100
 
 
 class LiveEpisodes:
     """The learner holds one role for one team. Every other move is an agent's."""
 
-    def __init__(self, role: Role, setup: CheckedOptions, populations: Mapping[Role, Population]) -> None:
+    def __init__(self, role: Role, setup: CheckedOptions, populations: Populations) -> None:
         self._role = role
         self._team: Team = "blue" if role == "interceptor" else "red"
         self._setup, self._dealer = setup, Dealer(setup)
-        self._populations = {each: _load(each, specs, setup) for each, specs in populations.items()}
+        self._populations = populations
         self._seated: Table | None = None
 
     @property
@@ -48,7 +49,7 @@ class LiveEpisodes:
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
         dealer = self._dealer
         # Agents' forfeits can end a game before the learner has had a move.
-        for attempt in range(_MAX_REDEALS):
+        for attempt in range(MAX_REDEALS):
             self._paid_up_to = dealer.start(None if attempt else seed, options)
             luck = Luck(dealer.seed, dealer.number)
             self._seated = Table(self._paid_up_to, self._draw_players(), luck, strict=self._setup.strict)
@@ -56,7 +57,7 @@ class LiveEpisodes:
             if not self.over:
                 return
         cause = faults[-1].detail if (faults := self._table.state.faults) else "the rules give it none"
-        raise DwenvError(f"the {self._role} had no move in {_MAX_REDEALS} games: {cause}")
+        raise DwenvError(f"the {self._role} had no move in {MAX_REDEALS} games: {cause}")
 
     def view(self) -> View:
         return self._table.view(self._seat())
@@ -80,7 +81,7 @@ class LiveEpisodes:
     def _draw_players(self) -> Players:
         draws = hashed_rng(self._dealer.seed, "population", self._dealer.number)
         players = {
-            (team, role): agents[draws.integers(len(agents))]
+            (team, role): agents[int(draws.integers(len(agents)))]
             for team in TEAMS
             for role, agents in self._populations.items()
         }
@@ -138,8 +139,17 @@ class RecordedEpisodes:
         return right / len(turn.code) if reward == "clues" else float(right == len(turn.code))
 
 
-def _load(role: Role, population: Population, setup: CheckedOptions) -> list[Agent]:
-    specs = [population] if isinstance(population, str | Agent) else list(population)
-    if not specs:
-        raise DwenvError(f"the population of {role}s is empty")
-    return [make_player(spec, setup) for spec in specs]
+def load_populations(
+    setup: CheckedOptions, encoder: Population, decoder: Population, interceptor: Population
+) -> Populations:
+    """A spec that stands more than once is one agent."""
+    given: dict[Role, Population] = {"encoder": encoder, "decoder": decoder, "interceptor": interceptor}
+    populations, loaded = {}, dict[str | int, Agent]()
+    for role, population in given.items():
+        specs = [population] if isinstance(population, str | Agent) else list(population)
+        if not specs:
+            raise DwenvError(f"the population of {role}s is empty")
+        keys = [spec if isinstance(spec, str) else id(spec) for spec in specs]
+        loaded |= {key: make_player(spec, setup) for key, spec in zip(keys, specs, strict=True) if key not in loaded}
+        populations[role] = [loaded[key] for key in keys]
+    return populations

@@ -1,6 +1,7 @@
-"""A view as word vectors and one-hot numbers, which a network can learn from."""
+"""Observations that a network can learn from: word vectors, or how alike the clues and the slots are."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from math import prod
 from typing import Any
@@ -9,22 +10,56 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from dwenv.agents.listeners.cosine import CosineListener
+from dwenv.agents.listeners.heard import Heard, Lexicon
+from dwenv.agents.listeners.lens import likeness
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import neighbours
-from dwenv.agents.vectors.table import unit_rows
-from dwenv.envs.layout import ROLES, longest_draft, rounds_shown, split_parts
+from dwenv.agents.vectors.table import Floats, unit_rows
+from dwenv.envs.layout import ROLES, Parts, longest_draft, rounds_shown, split_parts
 from dwenv.envs.options import CheckedOptions
 from dwenv.files.text import PathLike
 from dwenv.rules.views import EncoderView, GuessView, View
 
 
-class WordFeatures:
+class Features(ABC):
     """`parts` gives each part's shape, and `word_vectors` has a row for each word of the vocabulary."""
 
+    parts: Parts
+
     def __init__(self, setup: CheckedOptions, vectors: PathLike | VectorTable) -> None:
-        self._table = vectors if isinstance(vectors, VectorTable) else load_vectors(vectors, setup.lang)
-        self._vocabulary = neighbours(self._table, setup.vocabulary)
-        dim, slots, length = self._table.dim, setup.rules.slots, setup.rules.code_length
+        self.table = vectors if isinstance(vectors, VectorTable) else load_vectors(vectors, setup.lang)
+        self._vocabulary = neighbours(self.table, setup.vocabulary)
+
+    @property
+    def word_vectors(self) -> NDArray[np.float32]:
+        return self._vocabulary.vectors
+
+    def space(self, unwrapped: Any) -> spaces.Dict:
+        box = spaces.Box(-1, 1, (sum(map(prod, self.parts.values())),), np.float32)
+        return spaces.Dict(observation=box, action_mask=unwrapped["action_mask"])
+
+    def split(self, observation: Any) -> dict[str, Any]:
+        """The named parts of an observation, or of a batch of them, in NumPy or torch."""
+        return split_parts(observation, self.parts)
+
+    @abstractmethod
+    def encode(self, view: View, draft: Sequence[str | None]) -> Floats:
+        """From a view, whose words may be any text."""
+
+    @abstractmethod
+    def from_ids(self, parts: Mapping[str, Any], lexicon: Lexicon) -> Floats:
+        """The same for a batch, from the parts of its observations in word ids."""
+
+
+def make_features(setup: CheckedOptions, vectors: PathLike | VectorTable, similarities: bool) -> Features:
+    return (Similarities if similarities else WordFeatures)(setup, vectors)
+
+
+class WordFeatures(Features):
+    def __init__(self, setup: CheckedOptions, vectors: PathLike | VectorTable) -> None:
+        super().__init__(setup, vectors)
+        dim, slots, length = self.table.dim, setup.rules.slots, setup.rules.code_length
         drafted, self._rounds = longest_draft(setup.rules), rounds_shown(setup.rules)
         # Where each part starts in the block of vectors that ends an observation, and the block's end.
         self._rows = tuple(accumulate((1, drafted, length, slots, 2 * slots), initial=0))
@@ -41,18 +76,6 @@ class WordFeatures:
             "history": (2, slots, dim),
         }
 
-    @property
-    def word_vectors(self) -> NDArray[np.float32]:
-        return self._vocabulary.vectors
-
-    def space(self, unwrapped: Any) -> spaces.Dict:
-        box = spaces.Box(-1, 1, (sum(map(prod, self.parts.values())),), np.float32)
-        return spaces.Dict(observation=box, action_mask=unwrapped["action_mask"])
-
-    def split(self, observation: Any) -> dict[str, Any]:
-        """The named parts of an observation, or of a batch of them, in NumPy or torch."""
-        return split_parts(observation, self.parts)
-
     def encode(self, view: View, draft: Sequence[str | None]) -> NDArray[np.float32]:
         target, drafted, clues, keywords, history, end = self._rows
         length, slots = self.parts["code"]
@@ -66,10 +89,10 @@ class WordFeatures:
         for turn in view.turns:
             first = history + slots * (turn.team != view.team)
             placed += [(first + slot, clue) for slot, clue in zip(turn.code, turn.clues or (), strict=False)]
-        rows = np.zeros((end, self._table.dim), np.float32)
+        rows = np.zeros((end, self.table.dim), np.float32)
         for row, text in placed:
             if text:
-                rows[row] += self._table.vector(text)
+                rows[row] += self.table.vector(text)
 
         one_hots = np.zeros(len(ROLES) + slots + length * slots, np.float32)
         ones = [ROLES.index(view.role), len(ROLES) + len(draft)]
@@ -77,3 +100,48 @@ class WordFeatures:
         counts = [view.round, *(n for tokens in view.tokens for n in (tokens.interceptions, tokens.miscommunications))]
         flat = np.concatenate([one_hots, np.divide(counts, self._rounds), unit_rows(rows).ravel()], dtype=np.float32)
         return np.clip(flat, -1, 1, out=flat)
+
+    def from_ids(self, parts: Mapping[str, Any], lexicon: Lexicon) -> Floats:
+        ids, count = {name: part.astype(np.intp) for name, part in parts.items()}, len(parts["role"])
+        flat = np.empty((count, sum(map(prod, self.parts.values()))), np.float32)
+        filled = self.split(flat)
+        for name in ("role", "step", "code"):
+            filled[name][:] = ids[name][..., None] == np.arange(filled[name].shape[-1])
+        for name in ("round", "tokens"):
+            filled[name][:] = parts[name] / self._rounds
+        for name in ("target", "draft", "clues", "keywords"):
+            filled[name][:] = lexicon.units(self.table)[ids[name]]
+        history = ids["history"][..., : max(1, ids["round"].max())]
+        filled["history"][:] = unit_rows(lexicon.vectors(self.table)[history].sum(axis=3))
+        return np.clip(flat, -1, 1, out=flat)
+
+
+class Similarities(Features):
+    """For a guesser, five numbers for each clue and slot, and zeros for any other role.
+
+    They are the cosine with what stands for the slot, with the mean of its past clues and with the nearest of those;
+    whether the clue is one of them; and whether the slot has any.
+    """
+
+    def __init__(self, setup: CheckedOptions, vectors: PathLike | VectorTable) -> None:
+        super().__init__(setup, vectors)
+        self.parts = {"similarities": (setup.rules.code_length, setup.rules.slots, 5)}
+
+    def encode(self, view: View, draft: Sequence[str | None]) -> Floats:
+        if not isinstance(view, GuessView):
+            return np.zeros(prod(self.parts["similarities"]), np.float32)
+        return self._of(Heard.of([view])).ravel()
+
+    def from_ids(self, parts: Mapping[str, Any], lexicon: Lexicon) -> Floats:
+        seen = np.zeros((len(parts["role"]), prod(self.parts["similarities"])), np.float32)
+        for side, role in enumerate(("decoder", "interceptor")):
+            if len(rows := np.flatnonzero(parts["role"] == ROLES.index(role))):
+                history = parts["history"][rows, side, :, : max(1, int(parts["round"][rows].max()))].astype(np.intp)
+                clues, keywords = (parts[name][rows].astype(np.intp) for name in ("clues", "keywords"))
+                seen[rows] = self._of(Heard(lexicon, clues, history, None if side else keywords, False))
+        return seen
+
+    def _of(self, heard: Heard) -> Floats:
+        near, alike = CosineListener(self.table).scores(heard)[..., None], likeness([self.table], heard)
+        has_past = np.broadcast_to(heard.counts()[:, None, :, None] > 0, near.shape)
+        return np.concatenate([near, alike, has_past], axis=-1).reshape(len(near), -1).clip(-1, 1)

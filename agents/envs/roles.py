@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dwenv.agents.envs.episodes import LiveEpisodes, Population, RecordedEpisodes
+from dwenv.agents.envs.episodes import LiveEpisodes, Population, Populations, RecordedEpisodes, load_populations
 from dwenv.arguments import checked
 from dwenv.envs.game import RENDER_MODES, check_render_mode, render
 from dwenv.envs.index_game import as_index
@@ -49,13 +49,15 @@ class RoleEnv(gymnasium.Env[Observation, Any]):
         interceptor: Population = "embedding",
         games: Games | None = None,
         render_mode: str | None = None,
+        partners: Populations | None = None,
         **options: Unpack[Options],
     ) -> None:
         self._episodes: LiveEpisodes | RecordedEpisodes
+        self.partners: Populations = {}
         if games is None:
             self.setup = CheckedOptions.of(**options)
-            populations: dict[Role, Population] = {"encoder": encoder, "decoder": decoder, "interceptor": interceptor}
-            self._episodes = LiveEpisodes(self.role, self.setup, populations)
+            self.partners = partners or load_populations(self.setup, encoder, decoder, interceptor)
+            self._episodes = LiveEpisodes(self.role, self.setup, self.partners)
         elif self.role == "encoder":
             raise DwenvError("recorded games cannot answer new clues, so only the guessing environments take `games`")
         else:
@@ -71,6 +73,7 @@ class RoleEnv(gymnasium.Env[Observation, Any]):
         self.action_space = spaces.Discrete(self._actions)
         self.observation_space: spaces.Space[Any] = self.layout.space(self._actions)
         self._draft: tuple[str | None, ...] = ()
+        self._posed: View | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -110,7 +113,12 @@ class RoleEnv(gymnasium.Env[Observation, Any]):
 
     def view(self) -> View:
         """All that the learner may know, in the form that agents take."""
-        return self._episodes.view()
+        return self._posed or self._episodes.view()
+
+    def pose(self, view: View, draft: tuple[str | None, ...]) -> Observation:
+        """Show this view from now on, as if it were the game's, so that wrappers can be asked what they make of it."""
+        self._posed, self._draft = view, draft
+        return self._observe()
 
     def draft(self) -> tuple[str | None, ...]:
         """The words that the learner has picked so far in this turn."""

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
-from dwenv.agents.envs.features import WordFeatures
+from dwenv.agents.envs.features import Features, WordFeatures, make_features
 from dwenv.agents.envs.roles import EncoderEnv, RoleEnv
 from dwenv.agents.vectors import VectorTable
 from dwenv.arguments import checked
@@ -26,10 +26,22 @@ def with_word_vectors(env: Any, vectors: Vectors = "default") -> Any:
     A clue's text is embedded, so a word outside the vocabulary has a vector too. The wrapper's `features.split`
     names an observation's parts, and `features.word_vectors` has a row for each word of the vocabulary.
     """
-    for kind, wrapper in ((RoleEnv, _RoleVectors), (IndexEnv, _TurnVectors), (ParallelIndexEnv, _ParallelVectors)):
+    return _with_features(env, vectors, similarities=False)
+
+
+@checked
+def with_similarities(env: Any, vectors: Vectors = "default") -> Any:
+    """The same, showing a guesser only how alike each clue and each slot are, as `CodeHead` takes them."""
+    return _with_features(env, vectors, similarities=True)
+
+
+def _with_features(env: Any, vectors: Vectors, similarities: bool) -> Any:
+    for kind, wrapper in ((RoleEnv, RoleFeatures), (IndexEnv, _TurnVectors), (ParallelIndexEnv, _ParallelVectors)):
         if isinstance(getattr(env, "unwrapped", None), kind):
-            return wrapper(env, vectors)
-    raise DwenvError("with_word_vectors wraps dwenv.env(), dwenv.parallel_env() or one of the Gymnasium environments")
+            return wrapper(env, make_features(env.unwrapped.setup, vectors, similarities))
+    raise DwenvError(
+        "this wraps dwenv.env(), dwenv.parallel_env() or a single Gymnasium role; give a batched one vectors= instead"
+    )
 
 
 class SnapToWord(gymnasium.ActionWrapper[Any, Any, Any], RecordConstructorArgs):
@@ -49,12 +61,12 @@ class SnapToWord(gymnasium.ActionWrapper[Any, Any, Any], RecordConstructorArgs):
         return int(np.where(self._encoder.action_masks(), np.nan_to_num(nearness), -np.inf).argmax())
 
 
-class _RoleVectors(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
-    def __init__(self, env: Any, vectors: Vectors) -> None:
-        RecordConstructorArgs.__init__(self, vectors=vectors)
+class RoleFeatures(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
+    def __init__(self, env: Any, features: Features) -> None:
+        RecordConstructorArgs.__init__(self, features=features, _disable_deepcopy=True)
         super().__init__(env)
         self._role: RoleEnv = env.unwrapped
-        self.features = WordFeatures(self._role.setup, vectors)
+        self.features = features
         self.observation_space = self.features.space(env.observation_space)
 
     def observation(self, observation: Any) -> Any:
@@ -62,10 +74,10 @@ class _RoleVectors(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructo
 
 
 class _SeatVectors:
-    def __init__(self, env: Any, vectors: Vectors) -> None:
+    def __init__(self, env: Any, features: Features) -> None:
         super().__init__(env)  # type: ignore[call-arg]
         self._seats: IndexEnv | ParallelIndexEnv = env.unwrapped
-        self.features = WordFeatures(self._seats.setup, vectors)
+        self.features = features
         self.observation_spaces = {s: self.features.space(env.observation_space(s)) for s in env.possible_agents}
 
     def observation_space(self, agent: str) -> spaces.Dict:

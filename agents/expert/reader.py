@@ -6,7 +6,7 @@ import numpy as np
 
 from dwenv.agents.listeners.cosine import CosineListener
 from dwenv.agents.listeners.heard import Heard, in_parts
-from dwenv.agents.listeners.lens import Lens
+from dwenv.agents.listeners.lens import Lens, likeness
 from dwenv.agents.listeners.network import Network
 from dwenv.agents.vectors.table import Floats
 
@@ -32,4 +32,6 @@ def reading_features(lens: Lens, heard: Heard) -> Floats:
     mean, spread, peak = np.moveaxis(standing[:, None], -1, 0)
     # A table that lacks either word gives exactly 0, and then has no say.
     known = near != 0
-    return np.concatenate([near, known * mean, known * spread * near, known * peak, lens.likeness(heard)], axis=-1)
+    return np.concatenate(
+        [near, known * mean, known * spread * near, known * peak, likeness(lens.tables, heard)], axis=-1
+    )

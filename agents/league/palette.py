@@ -1,7 +1,8 @@
 """The words that the speaker can reach, and how each lies to a keyword."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,14 +44,15 @@ class Palette:
         self.family = np.array([models.index(each) for each in models])
         self.weights = (1 / np.bincount(self.family)[self.family]).astype(np.float32)
         units = [table.embed(self.words) for table in tables]
-        self._scales = [np.sqrt(_spread(each)) for each in units]
-        self.vectors = np.hstack([each / scale for each, scale in zip(units, self._scales, strict=True)])
+        self.scales = [np.sqrt(_spread(each)) for each in units]
+        self.vectors = np.hstack([each / scale for each, scale in zip(units, self.scales, strict=True)])
         self.rarity = np.log1p(np.arange(len(self.words), dtype=np.float32) / 500)
         self._folded = [fold(word) for word in self.words]
-        self._forget()
+        self._rows: dict[str, int] = {}
+        self.profiles: Profiles = self._profiles([])
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        return np.hstack([table.embed(texts) / scale for table, scale in zip(self.tables, self._scales, strict=True)])
+        return np.hstack([table.embed(texts) / scale for table, scale in zip(self.tables, self.scales, strict=True)])
 
     def nearness(self, vectors: Floats) -> Floats:
         """Keywords x words, scaled for each keyword to a mean of 0 and a spread of 1."""
@@ -61,19 +63,16 @@ class Palette:
     def rows(self, keywords: Sequence[str]) -> Numbers:
         """Their rows of `profiles`, which hold until the next call."""
         if len(self._rows) > _MOST_PROFILES:
-            self._forget()
+            self._rows = {}
         if new := [word for word in dict.fromkeys(keywords) if word not in self._rows]:
             first, end = len(self._rows), len(self._rows) + len(new)
             if end > len(self.profiles.vectors):
-                self.profiles = Profiles(*(np.resize(part, (2 * end, part.shape[1])) for part in self.profiles))
+                grown: list[Any] = [np.resize(part, (2 * end, part.shape[1])) for part in self.profiles]
+                self.profiles = Profiles(*grown)
             for part, filled in zip(self.profiles, self._profiles(new), strict=True):
                 part[first:end] = filled
             self._rows.update(zip(new, range(first, end), strict=True))
         return np.array([self._rows[word] for word in keywords])
-
-    def _forget(self) -> None:
-        self._rows: dict[str, int] = {}
-        self.profiles = self._profiles([])
 
     def _profiles(self, keywords: Sequence[str]) -> Profiles:
         vectors = self.embed(keywords)
@@ -87,6 +86,9 @@ class Palette:
             plain = [at for at in near if not pieces or not _leans_on(self._folded[at], fold(keyword), pieces)]
             shortlists[row] = np.resize(plain or near, SHORTLIST)
         return Profiles(vectors, nearness, shortlists, banned)
+
+
+palette_for = lru_cache(maxsize=4)(Palette)
 
 
 def leans_on_spelling(clue: str, keyword: str) -> bool:

@@ -1,6 +1,7 @@
 """Choosing a turn's clues one after another, by how a teammate and an eavesdropper would take each candidate."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ FEATURES = 22
 EXCLUDED = -1e4
 # The nearnesses at which `habit` gives the log-odds that this speaker says a word for a keyword.
 KNOTS = np.linspace(-1, 7, 17, dtype=np.float32)
+FIRST_HABIT = np.interp(KNOTS, [-1, 0, 2, 4, 7], [-4, -3, 1.5, 3.5, 4]).astype(np.float32)
 # Candidates are drawn from the whole shortlist, and more often from its near end.
 _REACH_POWER = 2.0
 _TURNS_AT_ONCE = 16
@@ -51,10 +53,21 @@ class Speaker:
     def adopt(self, habit: Floats) -> None:
         """Work out what an eavesdropper who knows this habit would make of each word. The last row is no word."""
         self.habit = habit
+        self._fine_habit: Floats = np.interp(np.linspace(KNOTS[0], KNOTS[-1], _FINE + 1), KNOTS, habit).astype(
+            np.float32
+        )
         odds = np.exp(self._habit_at(self._deck_nearness))
         totals = odds.mean(axis=1)
         self._odds = np.vstack([odds / totals[:, None], np.ones_like(odds[0])])
         self._log_totals = np.log(totals)
+
+    def habit_in(self, keywords: Sequence[str], words: Numbers) -> Floats:
+        """How much commoner each nearness is between these keywords and their clues than between any two."""
+        rows = self.palette.rows(keywords)
+        edges = np.concatenate([[-np.inf], (KNOTS[1:] + KNOTS[:-1]) / 2, [np.inf]])
+        given = np.histogram(self.palette.profiles.nearness[rows, words], edges)[0] / len(words)
+        at_large = np.histogram(self._deck_nearness[::7], edges)[0] + 1.0
+        return np.asarray(np.log(given * at_large.sum() / at_large + 0.02), np.float32)
 
     def choose(self, prompt: Prompt, draws: Floats, temperature: float = 1.0, unseen: Numbers | None = None) -> Choices:
         """`draws` is turns x 2 x clues x `CANDIDATES`, uniform. `unseen` hides a family of tables from each turn."""
@@ -65,7 +78,7 @@ class Speaker:
         weights = np.tile(palette.weights, (len(keywords), 1))
         if unseen is not None:
             weights *= palette.family != unseen[:, None]
-        whole = (keywords, history, prompt.code, prompt.exposed, weights, draws)
+        whole: tuple[Any, ...] = (keywords, history, prompt.code, prompt.exposed, weights, draws)
         starts = range(0, len(keywords), _TURNS_AT_ONCE)
         parts = [self._choose(temperature, *(each[at : at + _TURNS_AT_ONCE] for each in whole)) for at in starts]
         return Choices(*map(np.concatenate, zip(*parts, strict=True)))
@@ -97,7 +110,7 @@ class Speaker:
 
         read, doubt, alike = self._readings(keywords, history, flat[:, 0], weights)
         leak, exposure = self._leaks(keywords, history, flat[:, 0])
-        # Listener x slot x turn x position x candidate. The second is a teammate who sees less than the tables agree on.
+        # Listener x slot x turn x position x candidate. The second teammate doubts where the tables disagree.
         views = np.stack([read, read, leak, alike]).reshape(4, count, slots, length, -1).swapaxes(1, 2)
         doubt = doubt.reshape(count, slots, length, -1).swapaxes(0, 1)
         told = self._habit_at(profiles.nearness[keywords[:, :length, None], words]) - self._log_totals[words]
@@ -157,7 +170,7 @@ class Speaker:
 
     def _habit_at(self, nearness: Floats) -> Floats:
         places = ((nearness - KNOTS[0]) * (_FINE / (KNOTS[-1] - KNOTS[0]))).clip(0, _FINE).astype(np.intp)
-        return np.interp(np.linspace(KNOTS[0], KNOTS[-1], _FINE + 1), KNOTS, self.habit).astype(np.float32)[places]
+        return np.asarray(self._fine_habit.take(places))
 
 
 def _safety(margins: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dwenv.agents.vectors.table import Floats, VectorTable, unit_rows
 from dwenv.rules.sets import codes_of
-from dwenv.rules.views import DecoderView, GuessView, View
+from dwenv.rules.views import DecoderView, EncoderView, GuessView, View
 from dwenv.words import WordList
 
 Numbers = NDArray[np.integer[Any]]
@@ -80,7 +80,7 @@ class Heard(NamedTuple):
         slots = _slots(views[0])
         pasts: list[Sequence[str]] = [past for view in views for past in (*view.history, *[()] * slots)[:slots]]
         history = numbered(pasts, max(1, *map(len, pasts))).reshape(len(views), slots, -1)
-        decoding = isinstance(views[0], DecoderView)
+        decoding = isinstance(views[0], DecoderView | EncoderView)
         keywords = numbered([view.known_keywords for view in views], slots) if decoding else None
         heard = numbered(clues, len(clues[0]))
         return cls(Lexicon(numbers), heard, history, keywords, views[0].rules.bans_characters)
@@ -141,7 +141,7 @@ def code_totals(scores: NDArray[Any]) -> NDArray[np.float64]:
     """From (..., clues, slots) to (..., codes): the sum of each code's scores."""
     *batch, length, slots = scores.shape
     flat = scores.reshape(*batch, length * slots).astype(np.float64)
-    totals: NDArray[np.float64] = flat[..., code_cells(slots, length)].sum(axis=-1)
+    totals: NDArray[np.float64] = reduce(np.add, (flat.take(cells, axis=-1) for cells in code_cells(slots, length).T))
     return totals
 
 
@@ -152,4 +152,4 @@ def code_cells(slots: int, length: int) -> Numbers:
 
 
 def _slots(view: View) -> int:
-    return len(view.keywords if isinstance(view, DecoderView) else view.history)
+    return len(view.keywords if isinstance(view, DecoderView | EncoderView) else view.history)

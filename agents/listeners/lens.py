@@ -38,21 +38,22 @@ class Lens:
             self._standing.update(zip(new, np.stack([near.mean(axis=2), near.std(axis=2), peak], axis=2), strict=True))
         return np.array([self._standing[word] for word in keywords])
 
-    def likeness(self, heard: Heard) -> Floats:
-        """Turns x clues x slots x features: how each clue lies to each slot's past clues, and whether it is one."""
-        said, lexicon = (heard.history != heard.lexicon.empty)[:, None], heard.lexicon
-        turns, slots, _ = heard.history.shape
-        features = []
-        for table in self.tables:
-            clues, past = lexicon.units(table)[heard.clues], lexicon.units(table)[heard.history]
-            each = cosines(clues, past.reshape(turns, -1, table.dim)).reshape(turns, clues.shape[1], slots, -1)
-            nearest = np.where(said, each, -1).max(axis=3) * said.any(axis=3)
-            features += [cosines(clues, unit_rows(past.sum(axis=2))), nearest]
-        same = lexicon.numbered_by(fold)
-        repeats = (same[heard.clues][:, :, None, None] == same[heard.history][:, None]) & said
-        return np.stack([*features, repeats.any(axis=3)], axis=-1, dtype=np.float32)
-
 
 @lru_cache(maxsize=8)
 def bundled_lens(names: tuple[str, ...], lang: str) -> Lens:
     return Lens([load_vectors(name, lang) for name in names], lang)
+
+
+def likeness(tables: Sequence[VectorTable], heard: Heard) -> Floats:
+    """Turns x clues x slots x features: how each clue lies to each slot's past clues, and whether it is one."""
+    said, lexicon = (heard.history != heard.lexicon.empty)[:, None], heard.lexicon
+    turns, slots, _ = heard.history.shape
+    features = []
+    for table in tables:
+        clues, past = lexicon.units(table)[heard.clues], lexicon.units(table)[heard.history]
+        each = cosines(clues, past.reshape(turns, -1, table.dim)).reshape(turns, clues.shape[1], slots, -1)
+        nearest = np.where(said, each, -1).max(axis=3) * said.any(axis=3)
+        features += [cosines(clues, unit_rows(past.sum(axis=2))), nearest]
+    same = lexicon.numbered_by(fold)
+    repeats = (same[heard.clues][:, :, None, None] == same[heard.history][:, None]) & said
+    return np.stack([*features, repeats.any(axis=3)], axis=-1, dtype=np.float32)

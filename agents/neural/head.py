@@ -1,9 +1,10 @@
-"""An output layer for choosing among thousands of words."""
+"""Output layers for choosing among thousands of words, and among codes."""
 
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from dwenv.agents.listeners.heard import code_cells
 from dwenv.rules.sets import CODES
 
 
@@ -45,3 +46,25 @@ class WordHead(nn.Module):
             return words
         others = self.other_actions(features)
         return torch.cat([others[..., :-1], words, others[..., -1:]], dim=-1)
+
+
+class CodeHead(nn.Module):
+    """Logits for the codes, from `with_similarities`' observations: one small network scores every clue and slot.
+
+    `shape` is that wrapper's `features.parts["similarities"]`.
+    """
+
+    cells: Tensor
+
+    def __init__(self, shape: tuple[int, ...], width: int = 32, *, scale: float = 10.0) -> None:
+        super().__init__()
+        length, slots, self.features = shape
+        self.scale = scale
+        self.score = nn.Sequential(nn.Linear(self.features, width), nn.Tanh(), last := nn.Linear(width, 1))
+        # Zeros make every code equally likely at first.
+        nn.init.zeros_(last.weight)
+        self.register_buffer("cells", torch.tensor(code_cells(slots, length)), persistent=False)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        scores: Tensor = self.score(observation.unflatten(-1, (-1, self.features))).squeeze(-1)
+        return self.scale * scores[..., self.cells].sum(dim=-1)

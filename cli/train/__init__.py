@@ -5,7 +5,9 @@ import typer
 from dwenv.cli.train.choice import choice
 from dwenv.cli.train.cracker import cracker
 from dwenv.cli.train.dual import dual
+from dwenv.cli.train.expert import expert
 from dwenv.cli.train.generator import generator
+from dwenv.cli.train.league import league
 from dwenv.cli.train.policy import policy
 from dwenv.cli.train.transfer import transfer
 
@@ -15,4 +17,6 @@ app.command()(dual)
 app.command()(generator)
 app.command()(transfer)
 app.command()(policy)
+app.command()(league)
 app.command()(cracker)
+app.command()(expert)

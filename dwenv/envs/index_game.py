@@ -8,8 +8,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from dwenv import engine
+from dwenv.envs.arrays.state import NONE
 from dwenv.envs.game import Game
-from dwenv.envs.layout import NONE, Layout
+from dwenv.envs.layout import Layout
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import MalformedMoveError
 from dwenv.rules.views import EncoderView, View

@@ -1,6 +1,7 @@
 """How a view becomes a flat array, and how that array splits into named parts."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 from math import prod
 from typing import Any
@@ -9,15 +10,16 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from dwenv.envs.arrays.state import NONE
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import ArgumentError, DwenvError
 from dwenv.rules.board import Turn
 from dwenv.rules.sets import RULE_SETS, RuleSet, Team, Words
 from dwenv.rules.views import EncoderView, GuessView, View
+from dwenv.words import Deck, Vocabulary
 
 ROLES = (None, "encoder", "decoder", "interceptor", "keyword_guesser")
 _ROLE_NUMBER = {role: number for number, role in enumerate(ROLES)}
-NONE = -1
 _WORD_PARTS = ("target", "draft", "clues", "keywords", "history")
 Parts = dict[str, tuple[int, ...]]
 
@@ -67,6 +69,13 @@ def split_parts(observation: Any, parts: Parts) -> dict[str, Any]:
     }
 
 
+@lru_cache(maxsize=8)
+def _numbered(vocabulary: Vocabulary, deck: Deck) -> tuple[Words, Words, dict[str | None, int]]:
+    """The words; the same with an empty text each for `empty` and `unknown`; and each word's id."""
+    words = (*vocabulary, *(word for word in deck if word not in vocabulary))
+    return words, (*words, "", ""), dict(zip(words, range(len(words)), strict=True))
+
+
 class Layout:
     """Word ids for one vocabulary and deck, and observations in those ids.
 
@@ -78,9 +87,8 @@ class Layout:
         self.vocabulary, self.codes, self.parts = setup.vocabulary, setup.rules.codes, parts_of(setup.rules)
         self._starts = dict(zip(self.parts, accumulate(map(prod, self.parts.values()), initial=0), strict=False))
         self._rules, self._rounds = setup.rules, rounds_shown(setup.rules)
-        self.words: Words = (*setup.vocabulary, *(word for word in setup.deck if word not in setup.vocabulary))
+        self.words, self.texts, self._ids = _numbered(setup.vocabulary, setup.deck)
         self.empty, self.unknown = len(self.words), len(self.words) + 1
-        self._ids: dict[str | None, int] = dict(zip(self.words, range(len(self.words)), strict=True))
         self.blank = self._fill(self.empty, NONE, role=0, round=0, step=0, tokens=0)
         self._kept: dict[Team, tuple[Words, tuple[Turn, ...], NDArray[np.float32]]] = {}
 

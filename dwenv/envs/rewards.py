@@ -5,7 +5,6 @@ interception, and under `clues` the opponents' good turns cost nothing, so there
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from dwenv.engine import State
 from dwenv.errors import DwenvError
@@ -22,35 +21,25 @@ def check_reward(reward: Reward) -> Reward:
     return reward
 
 
-def pays_outcome(reward: Reward) -> bool:
-    return reward in ("outcome", "tokens")
-
-
-def token_pay(rules: RuleSet, missed: Any, intercepted: Any, forfeited: Any) -> tuple[Any, Any]:
-    """A turn's pay to its team and to the opponents, from truth values or arrays of them."""
-    # A round moves the margin by at most 2, so two games' margins differ by less than a draw is worth.
-    cost = (1.0 * missed + (intercepted | forfeited)) / (4 * rules.rounds + 1)
-    return -cost, cost
-
-
-def clue_pay(rules: RuleSet, read: Any, leaked: Any, forfeited: Any) -> tuple[Any, Any]:
-    """A turn's pay to its team and to the opponents, from counts or arrays of them."""
-    return (read - leaked) * (1 - forfeited) / rules.code_length - forfeited, leaked / rules.code_length
+def _turn_pay(reward: Reward, rules: RuleSet, turn: Turn) -> tuple[float, float]:
+    """To the turn's team, and to the opponents."""
+    if callable(reward):
+        return (own := float(reward(turn))), -own
+    if reward == "tokens":
+        # A round moves the margin by at most 2, so two games' margins differ by less than a draw is worth.
+        cost = ((not turn.decoded) + (turn.intercepted or turn.forfeited)) / (4 * rules.rounds + 1)
+        return -cost, cost
+    own = -1.0 if turn.forfeited else (turn.clues_read - turn.clues_leaked) / rules.code_length
+    return own, turn.clues_leaked / rules.code_length
 
 
 def team_rewards(reward: Reward, before: State, after: State) -> list[float]:
     """Red's and blue's pay for what happened between two states."""
     paid = [0.0, 0.0]
     for turn in after.board.turns[len(before.board.turns) :] if reward != "outcome" else ():
-        if callable(reward):
-            own = float(reward(turn))
-            opponents = -own
-        elif reward == "tokens":
-            own, opponents = token_pay(after.board.rules, not turn.decoded, turn.intercepted, turn.forfeited)
-        else:
-            own, opponents = clue_pay(after.board.rules, turn.clues_read, turn.clues_leaked, turn.forfeited)
+        own, opponents = _turn_pay(reward, after.board.rules, turn)
         paid[TEAM_INDEX[turn.team]] += own
         paid[1 - TEAM_INDEX[turn.team]] += opponents
-    if after.outcome and after.over and not before.over and pays_outcome(reward):
+    if after.outcome and after.over and not before.over and reward in ("outcome", "tokens"):
         return [pay + after.outcome.payoff(team) for pay, team in zip(paid, TEAMS, strict=True)]
     return paid

@@ -26,9 +26,13 @@ class Chance:
         self._given, self._purpose = given, purpose
         self.seed = secrets.randbits(128) if given is None else given
 
+    @property
+    def is_given(self) -> bool:
+        return self._given is not None
+
     @cached_property
     def rng(self) -> np.random.Generator:
         return hashed_rng(self.seed, self._purpose)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Chance, (self._given, self._purpose), None if self._given is None else vars(self)
+        return Chance, (self._given, self._purpose), vars(self) if self.is_given else None

@@ -82,10 +82,10 @@ def benchmark(
         found = [_score(name, agents[name], cards[name], study, folder, advance) for name in roster]
         result = Benchmark(version, lang, found)
         if folder:
-            from dwenv.evaluation.benchmarking.page import write_page
+            from dwenv.evaluation.benchmarking.page import write_benchmark
 
             write_json(folder / RESULT_FILE, result)
-            write_page(folder / REPORT_FILE, result)
+            write_benchmark(folder / REPORT_FILE, result)
     return result
 
 
@@ -167,7 +167,7 @@ def _crack(tried: list[Record], studied: list[Record], lang: str) -> list[Any]:
     cracked = []
     with threadpool_limits(1):
         for suspects, lessons, unknown in ((deck, every, 0.0), (known, blind, 1.0)):
-            rng = hashed_rng("cracker", unknown)
+            rng = hashed_rng("cracker", len(suspects))
             learned = fit_cracker(lessons, protocol.CRACKER_TABLES, lang, suspects, rng, unknown=unknown)
             cracked.append(scores.cracked_turns(tried, learned.listener(suspects)))
     return cracked

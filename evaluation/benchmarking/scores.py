@@ -103,3 +103,18 @@ def guessed(agent: Agent, role: Role, games: Sequence[Record]) -> Rate:
             except MoveError:
                 right.append(False)
     return rate(np.reshape(right, (len(games), -1)))
+
+
+def caveats(result: Benchmark) -> list[str]:
+    """What a reader of the figures must be told."""
+    told = []
+    for score in result.entrants:
+        if score.rests_on_stranger:
+            told.append(f"{score.agent} rests on the stranger's model, which flatters its decoded rate and its edge.")
+        elif score.rests_on_stranger is None:
+            told.append(f"{score.agent} does not say which models it rests on, and the stranger's may be among them.")
+        if not score.comparable:
+            told.append(f"{score.agent} is not comparable: its cracker studied only {score.studied_turns:,} turns.")
+        if score.forfeited:
+            told.append(f"{score.agent} forfeited {score.forfeited:.1%} of its turns, which count as cracked.")
+    return told

@@ -105,17 +105,15 @@ def agreed_records(rules, games, **options):
     options |= {"rules": rules, "deck": DECK, "vocabulary": VOCABULARY}
     deals, moves = script(rules, games)
     text, index, parallel = (make(**options) for make in (dwenv.text_env, dwenv.env, dwenv.parallel_env))
-    in_arrays = rules.has_usual_codes and rules.tokens <= 2
-    vectored = play_vector(dwenv.vector_env(games, **options), deals, moves) if in_arrays else {}
+    vectored = play_vector(dwenv.vector_env(games, **options), deals, moves)
     for game, deal in enumerate(deals):
         record, paid = play_text(text, deal, moves, game)
         others = [play_index(index, deal, moves, game), play_parallel(parallel, deal, moves, game)]
-        if vectored:
-            tokens, payoff, vector_paid, vector_record = vectored[game]
-            assert tokens == [[side.interceptions, side.miscommunications] for side in record.tokens]
-            assert payoff == record.outcome.payoff("red")
-            assert abs(vector_paid - paid).max() < 1e-5
-            others.append(vector_record)
+        tokens, payoff, vector_paid, vector_record = vectored[game]
+        assert tokens == [[side.interceptions, side.miscommunications] for side in record.tokens]
+        assert payoff == record.outcome.payoff("red")
+        assert abs(vector_paid - paid).max() < 1e-5
+        others.append(vector_record)
         assert all(without_causes(other) == without_causes(record) for other in others if other)
         yield record
 

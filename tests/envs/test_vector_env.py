@@ -1,5 +1,7 @@
 import copy
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,7 +10,6 @@ from scipy.stats import chisquare
 from support import DEAL
 
 import dwenv
-from dwenv.envs.array_rules import draw_distinct
 
 
 def random_actions(env, rng):
@@ -51,11 +52,46 @@ def test_seeds_decide_the_deals():
     assert data_equivalence(one, same) and not data_equivalence(one, other)
 
 
-def test_distinct_draws_are_even():
-    drawn = draw_distinct(np.random.default_rng(0), 5, 3, 60_000)
-    triples, counts = np.unique(drawn, axis=0, return_counts=True)
-    assert len(triples) == 60 and all(len(set(triple)) == 3 for triple in triples)
-    assert chisquare(counts).pvalue > 0.01
+def test_first_and_later_deals_are_even_and_repeat_nothing_that_they_may_not():
+    env, rng = (
+        dwenv.vector_env(20_000, rules="meta,rounds=2", deck=list("abcdefgh"), vocabulary=9),
+        np.random.default_rng(0),
+    )
+    first, _ = env.reset(seed=0)
+    for _ in range(4):
+        ended, *_ = env.step(random_actions(env, rng))
+    later, *_ = env.step(random_actions(env, rng))
+    assert (ended["encoder"]["turns"][:, 0, 0, 0] != ended["encoder"]["turns"][:, 0, 1, 0]).all()
+    for seen in (first["encoder"], later["encoder"]):
+        for part, kinds in ((seen["keywords"][:, 0, 1:], 8 * 7 * 6), (seen["code"][:, 0], 24)):
+            counts = np.unique(part, axis=0, return_counts=True)[1]
+            assert len(counts) == kinds and chisquare(counts).pvalue > 0.001
+
+
+def test_a_seed_keeps_the_first_deals_that_it_was_released_with():
+    seen = dwenv.vector_env(3, rules="meta", lang="en").reset(seed=5)[0]["encoder"]
+    assert [seen["keywords"][2, 0].tolist(), seen["code"][2, 0].tolist()] == [[5530, 1954, 8486, 2605], [3, 1, 2]]
+
+
+def test_without_copies_the_next_step_overwrites_what_a_step_gave():
+    env, twin, rng = dwenv.vector_env(8, copy=False), dwenv.vector_env(8), np.random.default_rng(0)
+    first, _ = env.reset(seed=0)
+    twin.reset(seed=0)
+    for _ in range(9):
+        actions = random_actions(env, rng)
+        latest = twin.step(actions)
+        assert data_equivalence(env.step(actions), latest, exact=True) and data_equivalence(first, latest[0])
+    assert not first["encoder"]["round"].flags.writeable
+
+
+@pytest.mark.slow
+def test_it_plays_where_compiled_code_cannot_be_kept():
+    script = """
+import numba.core.caching, dwenv
+numba.core.caching._CacheLocator.ensure_cache_path = lambda self: open("/no such folder/file", "w")
+print(dwenv.vector_env(3).reset()[0]["phase"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[0 0 0]"
 
 
 def test_refusals_leave_the_games_unchanged():

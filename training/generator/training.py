@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 from transformers import set_seed
 
-from dwenv.agents.finetuned import MODEL_FOLDER
 from dwenv.agents.neural.generator_model import ClueModel
+from dwenv.agents.trained import MODEL_FOLDER
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike

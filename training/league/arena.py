@@ -1,4 +1,4 @@
-"""Playing the speaker through a batch of games, and what its listeners make of them."""
+"""Playing the speaker through a batch of games on the array engine."""
 
 from typing import NamedTuple
 
@@ -10,66 +10,54 @@ from dwenv.agents.cracker.fitting import Lessons
 from dwenv.agents.league.speaker import CANDIDATES, Choices, Prompt, Speaker
 from dwenv.agents.listeners.heard import Heard, Lexicon, Numbers, code_totals
 from dwenv.agents.vectors.table import Floats
-from dwenv.rules.sets import RULE_SETS
+from dwenv.envs.vector import VectorEnv
+from dwenv.rules.sets import rule_set
 from dwenv.words import Deck, Vocabulary
 
-RULES = RULE_SETS["dogwhistle"]
-# Against a cracker nearly every game is decided by then.
-ROUNDS = 5
+# Against a cracker nearly every game is decided in five rounds. The speaker sees no score, so nobody need guess.
+RULES = rule_set("dogwhistle,rounds=5,players=3")
+ROUNDS = RULES.rounds
 
 
 class Games(NamedTuple):
-    """One team's side of each game. Rows run round, then game. `unseen` is the family of tables hidden from each."""
+    """Rows run round, then game."""
 
-    heard: Heard
-    codes: Numbers
+    lessons: Lessons
     choices: Choices
-    unseen: Numbers | None
-
-    @property
-    def count(self) -> int:
-        return len(self.codes) // ROUNDS
-
-    def overheard(self) -> tuple[Heard, Numbers]:
-        """The turns that can be intercepted, as an opponent hears them, and their codes."""
-        later = slice(self.count, None)
-        return self.heard.take(later)._replace(keywords=None), self.codes[later]
-
-    def lessons(self) -> Lessons:
-        turns = np.arange(len(self.codes))
-        return Lessons(self.heard, self.codes, turns % self.count, turns >= self.count, np.zeros_like(turns))
 
 
 class Arena:
-    def __init__(self, deck: Deck, vocabulary: Vocabulary) -> None:
-        self.lexicon = Lexicon([*vocabulary, *(word for word in deck if word not in vocabulary), ""])
-        places = self.lexicon.places_in(deck)
-        self._keywords = np.flatnonzero(places >= 0)
+    def __init__(self, deck: Deck, vocabulary: Vocabulary, games: int) -> None:
+        self.games = games
+        self._env = VectorEnv(games, rules=RULES, deck=deck, vocabulary=vocabulary, play_out=True)
+        self._lexicon = Lexicon(self._env.layout.texts)
 
-    def play(self, speaker: Speaker, count: int, rng: Generator, unseen: Numbers | None = None) -> Games:
-        keywords = self._keywords[
-            np.array([rng.choice(len(self._keywords), RULES.slots, replace=False) for _ in range(count)])
-        ]
-        history = np.full((count, RULES.slots, ROUNDS - 1), self.lexicon.empty)
-        numbers = rng.integers(len(RULES.codes), size=(ROUNDS, count))
-        pasts, made = [], []
-        for round, code in enumerate(np.array(RULES.codes)[numbers]):
-            draws = rng.random((count, 2, RULES.code_length, CANDIDATES), np.float32)
-            prompt = Prompt(self.lexicon, keywords, history[..., : max(round, 1)], code, np.full(count, round > 0))
+    def play(self, speaker: Speaker, rng: Generator, unseen: Numbers | None = None) -> Games:
+        """`unseen` is the family of tables that is hidden from the speaker in each game."""
+        env, no_guesses = self._env, np.zeros((self.games, 1), np.intp)
+        seen, _ = env.reset(int(rng.integers(2**62)))
+        keywords, pasts, made = seen["encoder"]["keywords"][:, 0], [], []
+        for round in range(ROUNDS):
+            pasts.append(seen["encoder"]["history"][:, 0, :, : ROUNDS - 1])
+            code, exposed = seen["encoder"]["code"][:, 0], np.full(self.games, round > 0)
+            prompt = Prompt(self._lexicon, keywords, pasts[-1][..., : max(round, 1)], code, exposed)
+            draws = rng.random((self.games, 2, RULES.code_length, CANDIDATES), np.float32)
             made.append(speaker.choose(prompt, draws, unseen=unseen))
-            pasts.append(history.copy())
-            if round < ROUNDS - 1:
-                history[np.arange(count)[:, None], code, round] = made[-1].words % len(self.lexicon.texts)
-        choices = Choices(*map(np.concatenate, zip(*made, strict=True)))
-        clues = choices.words % len(self.lexicon.texts)
-        heard = Heard(self.lexicon, clues, np.concatenate(pasts), np.tile(keywords, (ROUNDS, 1)), RULES.bans_characters)
-        return Games(heard, numbers.ravel(), choices, None if unseen is None else np.tile(unseen, ROUNDS))
+            env.step({"clues": made[-1].words[:, None]})
+            seen, *_ = env.step({"decode": no_guesses, "intercept": no_guesses})
+        choices, turns = Choices(*map(np.concatenate, zip(*made, strict=True))), np.arange(ROUNDS * self.games)
+        clues = np.where(choices.words < 0, env.layout.empty, choices.words)
+        heard = Heard(
+            self._lexicon, clues, np.concatenate(pasts), np.tile(keywords, (ROUNDS, 1)), RULES.bans_characters
+        )
+        codes = seen["encoder"]["turns"][:, 0, :, 0].T.ravel().astype(np.intp)
+        return Games(Lessons(heard, codes, turns % self.games, turns >= self.games, np.zeros_like(turns)), choices)
 
 
-def chance_of(scores: Floats, codes: Numbers) -> Floats:
+def chance_of(logits: Floats, codes: Numbers) -> Floats:
     """That a listener who draws a code by these logits draws the true one."""
-    return softmax(code_totals(scores), axis=1)[np.arange(len(codes)), codes].astype(np.float32)
+    return np.asarray(softmax(code_totals(logits), axis=1)[np.arange(len(codes)), codes], np.float32)
 
 
-def right(scores: Floats, codes: Numbers) -> Floats:
-    return (code_totals(scores).argmax(axis=1) == codes).astype(np.float32)
+def is_right(scores: Floats, codes: Numbers) -> Floats:
+    return np.asarray(code_totals(scores).argmax(axis=1) == codes, np.float32)

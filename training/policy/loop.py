@@ -15,19 +15,21 @@ from dwenv.agents.neural.device import best_device, own_randomness, seed_device
 from dwenv.agents.neural.policy import saved
 from dwenv.agents.neural.policy.networks import ListeningMaps, Speaker
 from dwenv.agents.neural.policy.situations import Lenses
+from dwenv.agents.vectors import load_vectors
 from dwenv.arguments import checked
 from dwenv.envs.vector import VectorEnv
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import require_usual_codes, rule_set
+from dwenv.training.checkpoint import STATE_FILE, load_state, save_state
 from dwenv.training.folder import open_training
-from dwenv.training.policy.checkpoint import STATE_FILE, load_state, save_state
+from dwenv.training.journal import CURVES_FILE, LOG_FOLDER, Journal
+from dwenv.training.listeners import check_listeners
 from dwenv.training.policy.imitation import imitate, recorded_clues
-from dwenv.training.policy.journal import CURVES_FILE, LOG_FOLDER, Journal, rates
-from dwenv.training.policy.population import Population, frozen_copy, listening_loss, load_listeners
+from dwenv.training.policy.population import Population, frozen_copy, listening_loss
 from dwenv.training.policy.ppo import improve, make_critic
-from dwenv.training.policy.rollout import Arena
+from dwenv.training.policy.rollout import Arena, rates
 from dwenv.training.policy.settings import PolicySettings
 from dwenv.words import load_deck, load_vocabulary
 
@@ -84,7 +86,8 @@ def train_policy(
     if len(keywords) > MAX_KEYWORDS:
         raise DwenvError(f"a policy trains on a deck of at most {MAX_KEYWORDS:,} words, not {len(keywords):,}")
     deck, held_out = keywords.split(settings.held_out)
-    tables = load_listeners(settings.listeners, settings.lang, vocabulary)
+    tables = [load_vectors(source, settings.lang) for source in ("default", *settings.listeners)]
+    check_listeners(settings.listeners, tables[1:], settings.lang, vocabulary)
     lenses = Lenses(tables, vocabulary, device)
     examples = recorded_clues(settings.warm_start, lenses, held_out) if settings.warm_start else None
     training, testing = (

@@ -13,27 +13,7 @@ from dwenv.agents.listeners.cosine import cosines
 from dwenv.agents.listeners.heard import Numbers, code_totals
 from dwenv.agents.neural.policy.networks import ListeningMaps
 from dwenv.agents.neural.policy.situations import COSINE_SCALE
-from dwenv.agents.vectors import VectorTable, load_vectors
-from dwenv.agents.vectors.neighbours import unknown_share
-from dwenv.agents.vectors.recipes import rests_on_stranger
-from dwenv.errors import DwenvError
 from dwenv.rules.sets import SLOTS
-from dwenv.words import Vocabulary
-
-_MOST_UNKNOWN = 0.2
-
-
-def load_listeners(sources: Sequence[str], lang: str, vocabulary: Vocabulary) -> list[VectorTable]:
-    """The default table, then the user's. The stranger's model is refused: it is kept for the test."""
-    tables = [load_vectors(source, lang) for source in ("default", *sources)]
-    for source, table in zip(sources, tables[1:], strict=True):
-        if rests_on_stranger(table.models, lang):
-            raise DwenvError(f"{source}: comes from the stranger's model, which training may not meet")
-        if table.lang not in (None, lang):
-            raise DwenvError(f"{source}: is a table for {table.lang}, and the game is in {lang}")
-        if (share := unknown_share(table, vocabulary)) > _MOST_UNKNOWN:
-            raise DwenvError(f"{source}: has no vector for {share:.0%} of the vocabulary; build it with all the words")
-    return tables
 
 
 class Population:

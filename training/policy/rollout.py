@@ -107,3 +107,15 @@ def _costs(rules: RuleSet) -> NDArray[np.float32]:
     )
     lost = worth[:, :1, :1] - worth
     return np.asarray(lost / lost[:, 1:, 1:], np.float32).reshape(rules.rounds, *[len(counts)] * 4, 2, 2)
+
+
+def rates(rounds: list[Round], rows: slice, keywords: str) -> dict[str, float]:
+    decoded, intercepted, exposed, reward = (
+        torch.cat([getattr(each, name)[rows] for each in rounds]).float()
+        for name in ("decoded", "intercepted", "exposed", "reward")
+    )
+    return {
+        f"decoded/{keywords}": float(decoded.mean()),
+        f"intercepted/{keywords}": float(intercepted.sum() / exposed.sum()),
+        f"reward/{keywords}": float(reward.mean()),
+    }

@@ -1,15 +1,28 @@
-"""The `finetuned` agent: whatever `dwenv train choice` or `dwenv train dual` left in a folder."""
+"""The specs `finetuned` and `policy`, which play whatever a training command left in a folder."""
 
 from pathlib import Path
 from typing import Any
 
 from dwenv.agents.base import Agent
 from dwenv.agents.embedding import EmbeddingAgent
+from dwenv.agents.league.agent import LeagueAgent
+from dwenv.agents.league.saved import CARD_FILE
 from dwenv.errors import DwenvError, require_extra
 from dwenv.replays.dogwhistle import TASKS, Task
 
 MODEL_FOLDER = "model"
 TABLE_FILE = "vectors.npz"
+
+
+def policy(path: str | Path, temperature: float | None = None) -> Agent:
+    """The encoder of a `dwenv train league` or a `dwenv train policy` run."""
+    options = {} if temperature is None else {"temperature": temperature}
+    if (Path(path).expanduser() / CARD_FILE).exists():
+        return LeagueAgent(path, **options)
+    require_extra("neural", "the agent 'policy'")
+    from dwenv.agents.neural.policy import PolicyAgent
+
+    return PolicyAgent(path, **options)
 
 
 def finetuned(

@@ -9,7 +9,7 @@ import torch
 from dwenv.errors import DwenvError
 from dwenv.files.formats import check_format
 from dwenv.files.text import replacing
-from dwenv.training.policy.journal import Curves
+from dwenv.training.journal import Curves
 
 STATE_FILE = "state.pt"
 _VERSION = 1

@@ -1,0 +1,155 @@
+"""Making the arrays, dealing the first games into them, and calling the kernel."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dwenv.envs.arrays import kernel
+from dwenv.envs.arrays.bans import bans_for
+from dwenv.envs.arrays.compiling import compiled_for
+from dwenv.envs.arrays.state import NONE, Actions, Array, Events, Hidden, Rules, Shown, Tables
+from dwenv.envs.layout import Layout
+from dwenv.envs.options import CheckedOptions
+from dwenv.envs.rewards import SCHEDULES
+from dwenv.errors import DwenvError, IllegalMoveError
+from dwenv.rules.deals import Deal, check_deal
+from dwenv.rules.seeds import Chance
+
+_PLAIN_RULES = ("rounds", "tokens", "codes_repeat", "clues_repeat", "pools_tokens", "keyword_tiebreak")
+
+
+class ArrayGames:
+    """`games` is always an array of game numbers. With `names_any`, a tie-break may name words that are no clue."""
+
+    def __init__(self, n: int, setup: CheckedOptions, layout: Layout, *, names_any: bool = False) -> None:
+        rules, self.setup, self.layout = setup.rules, setup, layout
+        teams, slots, length, empty = len(rules.encoding_teams), rules.slots, rules.code_length, layout.empty
+        counter: Any = tuple if rules.has_usual_codes else np.array
+        self.rules = Rules(
+            teams=counter(range(teams)),
+            slots=counter(range(slots)),
+            positions=counter(range(length)),
+            first_exposed_round=int(not rules.intercept_in_first_round),
+            play_out=setup.play_out,
+            reward=SCHEDULES.index(setup.reward),
+            words=len(setup.vocabulary),
+            nameable=layout.unknown + 1 if names_any else len(setup.vocabulary),
+            empty=empty,
+            **{name: getattr(rules, name) for name in _PLAIN_RULES},
+        )
+        deck = np.array([layout.id_of(word) for word in setup.deck], np.int32)
+        codes = np.array(rules.codes, np.int8)
+        matches = np.pad((codes[:, None] == codes).sum(axis=2, dtype=np.int8), ((0, 0), (1, 0)))
+        self.tables = Tables(codes, matches, deck, *bans_for(setup.deck, setup.vocabulary, rules))
+
+        def each(dtype: Any, *shape: int, fill: int = 0) -> Array:
+            return np.full((n, *shape), fill, dtype)
+
+        code_type = np.int8 if rules.has_usual_codes else np.int16
+        self.hidden = Hidden(
+            deck_rows=each(np.int32, teams, slots),
+            codes=each(code_type, teams, rules.rounds),
+            classes=each(np.uint64, teams),
+            result=each(np.int8),
+            named=each(np.int32, teams, slots),
+            luck=each(np.uint64),
+        )
+        self.shown = Shown(
+            phase=each(np.int8),
+            round=each(np.int8),
+            tokens=each(np.int8, 2, 2),
+            history=each(np.int32, teams, slots, rules.rounds, fill=empty),
+            turns=each(code_type, teams, rules.rounds, 3, fill=NONE),
+            keywords=each(np.int32, teams, slots),
+            code=each(np.int8, teams, length),
+            clues=each(np.int32, teams, length),
+            **{name: each(bool, teams) for name in ("encoding", "decoding", "intercepting", "naming")},
+        )
+        counts, marks = [each(np.int8, teams) for _ in range(2)], [each(bool, teams) for _ in range(5)]
+        self.events = Events(each(np.float32, 2), each(bool), each(bool), each(np.int8), *counts, *marks)
+        self.no_actions = Actions(*(each(np.intp, teams, *shape) for shape in ((length,), (), (), (slots,))))
+        self.everyone = np.arange(n)
+        self.chance = Chance(None, "vector")
+        self.begun = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_step"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if not self.chance.is_given:
+            self._renew_luck()
+
+    def reset(self, seed: int | None, deals: Sequence[Deal] | None) -> None:
+        if deals is not None and len(deals) != len(self.everyone):
+            raise DwenvError(f"expected {len(self.everyone)} deals, one for each game, not {len(deals)}")
+        given = None if deals is None else self._from_deals(deals)
+        if seed is not None:
+            self.chance = Chance(seed, "vector")
+        self.hidden.deck_rows[:], self.hidden.codes[:] = given or self._draw()
+        self._renew_luck()
+        self.shown.clues[:] = self.rules.empty
+        for events in self.events:
+            events[:] = 0
+        kernel.start(self.rules, self.tables, self.hidden, self.shown)
+        self.begun = True
+
+    def step(self, actions: Actions, games: Array) -> None:
+        """`actions` must be like `no_actions` in shape, type and order, and `games` like `everyone`."""
+        self._step(self.rules, self.tables, self.hidden, self.shown, self.events, actions, games)
+
+    @cached_property
+    def _step(self) -> Callable[..., None]:
+        """Numba's own dispatch, by the types of forty arrays, would take longer than a step of a few games."""
+        return compiled_for(
+            kernel.step, self.rules, self.tables, self.hidden, self.shown, self.events, self.no_actions, self.everyone
+        )
+
+    def refuse_illegal(self, actions: Actions) -> None:
+        events = Events(*map(np.zeros_like, self.events))
+        kernel.find_faults(self.rules, self.tables, self.hidden, self.shown, events, actions)
+        for name in Actions._fields:
+            if len(found := np.argwhere(getattr(events, f"illegal_{name}"))):
+                game, team = found[0]
+                rule = "illegal_clue" if name == "clues" else "out_of_range"
+                raise IllegalMoveError(rule, f"actions[{name!r}][{game}, {team}] is not a legal move")
+
+    def is_legal(self, games: Array, words: Array) -> Array:
+        """For words of shape (games, teams, k): whether each could be the team's next clue."""
+        legal = np.empty(words.shape, bool)
+        kernel.find_legal(self.rules, self.tables, self.hidden, self.shown, games, words, legal)
+        return legal
+
+    def _renew_luck(self) -> None:
+        self.hidden.luck[:] = self.chance.rng.integers(2**64, size=len(self.everyone), dtype=np.uint64)
+
+    def _draw(self) -> tuple[Array, Array]:
+        """The first deals. Users' seeds stand for these, so the way that they are drawn may not change."""
+        rng, rules, (n, teams, slots) = self.chance.rng, self.setup.rules, self.hidden.deck_rows.shape
+        rows, shape = _draw_distinct(rng, len(self.setup.deck), teams * slots, n), self.hidden.codes.shape
+        if rules.codes_repeat:
+            return rows.reshape(n, teams, slots), rng.integers(len(rules.codes), size=shape, dtype=np.int32)
+        return rows.reshape(n, teams, slots), _draw_distinct(rng, len(rules.codes), rules.rounds, n * teams).reshape(
+            shape
+        )
+
+    def _from_deals(self, deals: Sequence[Deal]) -> tuple[Array, Array]:
+        rules, deck = self.setup.rules, self.setup.deck
+        deals = [check_deal(deal, rules) for deal in deals]
+        if absent := [word for deal in deals for words in deal.keywords for word in words if word not in deck]:
+            raise DwenvError(f"a deal's keyword {absent[0]!r} is not in the deck; pass a deck that holds it")
+        rows = [[[deck.find(word) for word in words] for words in deal.keywords] for deal in deals]
+        return np.array(rows), np.array(
+            [[[rules.code_numbers[code] for code in row] for row in d.codes] for d in deals]
+        )
+
+
+def _draw_distinct(rng: np.random.Generator, size: int, count: int, times: int) -> Array:
+    """Times x count: in each row, distinct numbers below `size`, with every ordered choice equally likely."""
+    # The ith draw is a rank among the numbers that are left. Going backwards turns the ranks into numbers.
+    drawn = np.array([rng.integers(size - at, size=times, dtype=np.int32) for at in range(count)])
+    for at in reversed(range(count - 1)):
+        drawn[at + 1 :] += drawn[at + 1 :] >= drawn[at]
+    return drawn.T

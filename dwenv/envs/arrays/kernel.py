@@ -1,0 +1,303 @@
+"""The rules again, as loops over games. A test plays the same games here and in `dwenv.engine`."""
+
+import numpy as np
+from numba import literal_unroll
+
+from dwenv.envs.arrays.compiling import inlined, kernel
+from dwenv.envs.arrays.state import (
+    CLUES,
+    GUESSES,
+    INTERCEPTIONS,
+    KEYWORDS,
+    MISCOMMUNICATIONS,
+    NONE,
+    OVER,
+    PAYS_CLUES,
+    PAYS_TOKENS,
+    UNDECIDED,
+    Actions,
+    Array,
+    Events,
+    Hidden,
+    Rules,
+    Shown,
+    Tables,
+)
+
+
+@kernel
+def step(
+    rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, actions: Actions, games: Array
+) -> None:
+    """Play one phase of each of these games. One that was over is dealt afresh."""
+    for array in literal_unroll(events):
+        array.fill(0)
+    for at in range(len(games)):
+        game = np.uintp(games[at])
+        if shown.phase[game] == CLUES:
+            _check_clues(rules, tables, hidden, shown, events, actions, game)
+            _show_clues(rules, shown, events, actions, game)
+        elif shown.phase[game] == GUESSES:
+            _check_guesses(rules, tables, shown, events, actions, game)
+            _reveal(rules, tables, hidden, shown, events, actions, game)
+        elif shown.phase[game] == KEYWORDS:
+            _check_names(rules, events, actions, game)
+            _break_tie(rules, hidden, shown, events, actions, game)
+        else:
+            _deal(rules, tables, hidden, game)
+            _start(rules, tables, hidden, shown, game)
+
+
+@kernel
+def find_faults(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, actions: Actions) -> None:
+    """Mark the illegal moves in `events`, and make none."""
+    for at in range(len(shown.phase)):
+        game = np.uintp(at)
+        if shown.phase[game] == CLUES:
+            _check_clues(rules, tables, hidden, shown, events, actions, game)
+        elif shown.phase[game] == GUESSES:
+            _check_guesses(rules, tables, shown, events, actions, game)
+        elif shown.phase[game] == KEYWORDS:
+            _check_names(rules, events, actions, game)
+
+
+@kernel
+def start(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown) -> None:
+    """Begin every game with the deal that `hidden` holds."""
+    for game in range(len(shown.phase)):
+        _start(rules, tables, hidden, shown, np.uintp(game))
+
+
+@kernel
+def find_legal(
+    rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, games: Array, words: Array, legal: Array
+) -> None:
+    for at in range(len(games)):
+        for team in range(len(rules.teams)):
+            for place in range(words.shape[2]):
+                legal[at, team, place] = is_legal(rules, tables, hidden, shown, games[at], team, words[at, team, place])
+
+
+@inlined
+def is_legal(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: np.uintp, team: int, word: int) -> bool:
+    """Whether the word could be the team's next clue."""
+    if not 0 <= word < rules.words:
+        return False
+    if tables.banning_classes[word] & hidden.classes[game, team]:
+        for slot in range(len(rules.slots)):
+            if tables.ban_bits[hidden.deck_rows[game, team, slot], word >> 3] >> (word & 7) & 1:
+                return False
+    if not rules.clues_repeat:
+        for round in range(shown.round[game]):
+            for slot in range(len(rules.slots)):
+                if shown.history[game, team, slot, round] == word:
+                    return False
+    return True
+
+
+@inlined
+def _check_clues(
+    rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, actions: Actions, game: np.uintp
+) -> None:
+    for team in range(len(rules.teams)):
+        illegal = False
+        for position in range(len(rules.positions)):
+            clue = actions.clues[game, team, position]
+            illegal |= not is_legal(rules, tables, hidden, shown, game, team, clue)
+            for earlier in range(position):
+                illegal |= (clue == actions.clues[game, team, earlier]) & (not rules.clues_repeat)
+        events.illegal_clues[game, team] = illegal
+
+
+@inlined
+def _check_guesses(
+    rules: Rules, tables: Tables, shown: Shown, events: Events, actions: Actions, game: np.uintp
+) -> None:
+    codes = len(tables.codes)
+    for team in range(len(rules.teams)):
+        decode, intercept = actions.decode[game, team], actions.intercept[game, team]
+        events.illegal_decode[game, team] = shown.decoding[game, team] & (not 0 <= decode < codes)
+        events.illegal_intercept[game, team] = shown.intercepting[game, team] & (not 0 <= intercept < codes)
+
+
+@inlined
+def _check_names(rules: Rules, events: Events, actions: Actions, game: np.uintp) -> None:
+    for team in range(len(rules.teams)):
+        for slot in range(len(rules.slots)):
+            events.illegal_keywords[game, team] |= not 0 <= actions.keywords[game, team, slot] < rules.nameable
+
+
+@inlined
+def _show_clues(rules: Rules, shown: Shown, events: Events, actions: Actions, game: np.uintp) -> None:
+    _enter(rules, shown, game, GUESSES)
+    for team in range(len(rules.teams)):
+        if not events.illegal_clues[game, team]:
+            for position in range(len(rules.positions)):
+                shown.clues[game, team, position] = actions.clues[game, team, position]
+            shown.decoding[game, team] = True
+            shown.intercepting[game, team] = shown.round[game] >= rules.first_exposed_round
+
+
+@inlined
+def _reveal(
+    rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, actions: Actions, game: np.uintp
+) -> None:
+    round, length = np.uintp(shown.round[game]), len(rules.positions)
+    for team in range(len(rules.teams)):
+        forfeited = not shown.decoding[game, team]
+        decode = NONE if forfeited or events.illegal_decode[game, team] else actions.decode[game, team]
+        unheard = not shown.intercepting[game, team] or events.illegal_intercept[game, team]
+        intercept = NONE if unheard else actions.intercept[game, team]
+        code = np.uintp(hidden.codes[game, team, round])
+        read, leaked = tables.matches[code, np.uintp(decode - NONE)], tables.matches[code, np.uintp(intercept - NONE)]
+        for position in range(length):
+            slot = np.uintp(shown.code[game, team, position])
+            shown.history[game, team, slot, round] = shown.clues[game, team, position]
+            shown.clues[game, team, position] = rules.empty
+        if forfeited and round >= rules.first_exposed_round:
+            leaked = length
+        shown.turns[game, team, round, 0] = code
+        shown.turns[game, team, round, 1], shown.turns[game, team, round, 2] = decode, intercept
+        shown.tokens[game, team, MISCOMMUNICATIONS] += read < length
+        shown.tokens[game, 1 - team, INTERCEPTIONS] += leaked == length
+        events.read[game, team], events.leaked[game, team], events.forfeited[game, team] = read, leaked, forfeited
+        _pay_turn(rules, events, game, team, read, leaked, forfeited)
+    events.revealed[game] = True
+    shown.round[game] += 1
+    if shown.round[game] < rules.rounds:
+        _show_codes(rules, tables, hidden, shown, game)
+    if hidden.result[game] == UNDECIDED:
+        hidden.result[game] = _judge(rules, shown, game)
+        if hidden.result[game] == 0 and rules.keyword_tiebreak:
+            _enter(rules, shown, game, KEYWORDS)
+            return
+    _go_on(rules, hidden, shown, events, game)
+
+
+@inlined
+def _pay_turn(rules: Rules, events: Events, game: np.uintp, team: int, read: int, leaked: int, forfeited: bool) -> None:
+    """As `dwenv.envs.rewards` does."""
+    length = len(rules.positions)
+    if rules.reward == PAYS_TOKENS:
+        cost = (int(read < length) + int(leaked == length or forfeited)) / (4 * rules.rounds + 1)
+        events.rewards[game, team] -= cost
+        events.rewards[game, 1 - team] += cost
+    elif rules.reward == PAYS_CLUES:
+        events.rewards[game, team] += -1 if forfeited else (read - leaked) / length
+        events.rewards[game, 1 - team] += leaked / length
+
+
+@inlined
+def _judge(rules: Rules, shown: Shown, game: np.uintp) -> int:
+    """Red's payoff on tokens, or `UNDECIDED`."""
+    red_cracks, red_misses = shown.tokens[game, 0, INTERCEPTIONS], shown.tokens[game, 0, MISCOMMUNICATIONS]
+    blue_cracks, blue_misses = shown.tokens[game, 1, INTERCEPTIONS], shown.tokens[game, 1, MISCOMMUNICATIONS]
+    red_claims, blue_claims = _claims(rules, red_cracks, blue_misses), _claims(rules, blue_cracks, red_misses)
+    out_of_rounds = shown.round[game] >= rules.rounds
+    if len(rules.teams) == 1:
+        return -1 if blue_claims else 1 if out_of_rounds else UNDECIDED
+    if red_claims != blue_claims:
+        return 1 if red_claims else -1
+    if not (red_claims or out_of_rounds):
+        return UNDECIDED
+    return int(np.sign((red_cracks - red_misses) - (blue_cracks - blue_misses)))
+
+
+@inlined
+def _claims(rules: Rules, interceptions: int, their_misses: int) -> bool:
+    return (interceptions + their_misses if rules.pools_tokens else max(interceptions, their_misses)) >= rules.tokens
+
+
+@inlined
+def _break_tie(rules: Rules, hidden: Hidden, shown: Shown, events: Events, actions: Actions, game: np.uintp) -> None:
+    """`actions.keywords[game, team]` is the opponents' guess at that team's keywords."""
+    reds_lead = 0
+    for team in range(len(rules.teams)):
+        for slot in range(len(rules.slots)):
+            named = NONE if events.illegal_keywords[game, team] else actions.keywords[game, team, slot]
+            hidden.named[game, team, slot] = named
+            reds_lead += (1 if team else -1) * (named == shown.keywords[game, team, slot])
+    hidden.result[game] = np.sign(reds_lead)
+    _go_on(rules, hidden, shown, events, game)
+
+
+@inlined
+def _go_on(rules: Rules, hidden: Hidden, shown: Shown, events: Events, game: np.uintp) -> None:
+    over = shown.round[game] == rules.rounds if rules.play_out else hidden.result[game] != UNDECIDED
+    _enter(rules, shown, game, OVER if over else CLUES)
+    if over:
+        events.terminated[game], events.payoff[game] = True, hidden.result[game]
+        if rules.reward != PAYS_CLUES:
+            events.rewards[game, 0] += hidden.result[game]
+            events.rewards[game, 1] -= hidden.result[game]
+
+
+@inlined
+def _enter(rules: Rules, shown: Shown, game: np.uintp, phase: int) -> None:
+    shown.phase[game] = phase
+    for team in range(len(rules.teams)):
+        shown.encoding[game, team], shown.naming[game, team] = phase == CLUES, phase == KEYWORDS
+        shown.decoding[game, team] = shown.intercepting[game, team] = False
+
+
+@inlined
+def _show_codes(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: np.uintp) -> None:
+    for team in range(len(rules.teams)):
+        code = np.uintp(hidden.codes[game, team, np.uintp(shown.round[game])])
+        for position in range(len(rules.positions)):
+            shown.code[game, team, position] = tables.codes[code, position]
+
+
+@inlined
+def _start(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: np.uintp) -> None:
+    for team in range(len(rules.teams)):
+        # Only the rounds that were played have anything to clear.
+        for round in range(shown.round[game]):
+            for slot in range(len(rules.slots)):
+                shown.history[game, team, slot, round] = rules.empty
+            for column in range(3):
+                shown.turns[game, team, round, column] = NONE
+        classes = np.uint64(0)
+        for slot in range(len(rules.slots)):
+            row = np.uintp(hidden.deck_rows[game, team, slot])
+            shown.keywords[game, team, slot] = tables.deck[row]
+            classes |= tables.keyword_classes[row]
+        hidden.classes[game, team] = classes
+    for team in range(2):
+        shown.tokens[game, team, INTERCEPTIONS] = shown.tokens[game, team, MISCOMMUNICATIONS] = 0
+    shown.round[game], hidden.result[game] = 0, UNDECIDED
+    _show_codes(rules, tables, hidden, shown, game)
+    _enter(rules, shown, game, CLUES)
+
+
+@inlined
+def _deal(rules: Rules, tables: Tables, hidden: Hidden, game: np.uintp) -> None:
+    """What may not come twice is drawn again until it does not."""
+    luck, slots = hidden.luck[game], len(rules.slots)
+    for place in range(len(rules.teams) * slots):
+        taken = True
+        while taken:
+            luck, row = _draw(luck, len(tables.deck))
+            taken = False
+            for earlier in range(place):
+                taken |= row == hidden.deck_rows[game, earlier // slots, earlier % slots]
+        hidden.deck_rows[game, place // slots, place % slots] = row
+    for team in range(len(rules.teams)):
+        for round in range(rules.rounds):
+            taken = True
+            while taken:
+                luck, code = _draw(luck, len(tables.codes))
+                taken = False
+                for earlier in range(0 if rules.codes_repeat else round):
+                    taken |= code == hidden.codes[game, team, earlier]
+            hidden.codes[game, team, round] = code
+    hidden.luck[game] = luck
+
+
+@inlined
+def _draw(state: np.uint64, size: int) -> tuple[np.uint64, np.int64]:
+    """SplitMix64's next state, and a number below `size`. At 40 bits, a million words are even to a millionth."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    mixed = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return state, np.int64((mixed >> np.uint64(24)) * np.uint64(size) >> np.uint64(40))

@@ -12,8 +12,10 @@ import statistics
 import time
 import tracemalloc
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import gymnasium
 import numpy as np
 import pettingzoo
 from decryptogame.play import play_game
@@ -21,6 +23,8 @@ from decryptogame.teams import Team
 from threadpoolctl import threadpool_limits
 
 import dwenv
+from dwenv.agents import Agent, make_agent
+from dwenv.agents.envs import VectorPlayers
 from dwenv.evaluation import tournament
 
 Measure = Callable[[float], float]
@@ -57,7 +61,7 @@ def masked_choice(seat: str, observation: Any) -> int:
     return action
 
 
-def self_play_turns(spec: str) -> Measure:
+def self_play_turns(spec: str | Agent) -> Measure:
     def measure(seconds: float) -> float:
         started = clock()
         results = tournament(spec, deals=round(600 * seconds))
@@ -92,14 +96,16 @@ def decryptogame_rounds(seconds: float) -> float:
     return rounds / (clock() - started)
 
 
-def vector_rounds(n: int) -> Measure:
-    env, rng = dwenv.vector_env(n), np.random.default_rng(0)
+def vector_rounds(n: int, **options: Any) -> Measure:
+    env, rng = dwenv.vector_env(n, **options), np.random.default_rng(0)
     env.reset(seed=0)
+    words, tie_break = len(env.setup.vocabulary), env.setup.rules.keyword_tiebreak
     actions = [
         {
-            "clues": rng.integers(len(env.setup.vocabulary), size=(n, 2, 3)),
+            "clues": rng.integers(words, size=(n, 2, 3)),
             "decode": rng.integers(24, size=(n, 2)),
             "intercept": rng.integers(24, size=(n, 2)),
+            **({"keywords": rng.integers(words, size=(n, 2, 4))} if tie_break else {}),
         }
         for _ in range(7)
     ]
@@ -114,6 +120,44 @@ def vector_rounds(n: int) -> Measure:
     return measure
 
 
+def array_turns(spec: str) -> Measure:
+    """With the agent in every seat, and its thinking counted."""
+    env = dwenv.vector_env(4096, copy=False)
+    players = VectorPlayers(env, encoder=spec, decoder=spec, interceptor=spec, seed=0)
+    env.reset(seed=0)
+
+    def measure(seconds: float) -> float:
+        turns, started = 0, clock()
+        while clock() - started < seconds:
+            turns += env.teams * np.count_nonzero(env.step(players.act())[-1]["revealed"])
+        return turns / (clock() - started)
+
+    return measure
+
+
+def encoder_steps(n: int | None) -> Measure:
+    """Of the batched environment or, with no `n`, the single one. A step that only deals a game is not counted."""
+    options, rng = {"vocabulary": 5000}, np.random.default_rng(0)
+    env = (
+        gymnasium.make_vec("dwenv/BatchedEncoder-v0", n, **options)
+        if n
+        else gymnasium.make("dwenv/Encoder-v0", **options)
+    )
+    env.reset(seed=0)
+
+    def measure(seconds: float) -> float:
+        steps, started = 0, clock()
+        while clock() - started < seconds:
+            for action in rng.integers(5000, size=(10, n) if n else 100):
+                ended = env.step(action)[2]
+                steps += n - np.count_nonzero(ended) if n else 1
+                if not n and ended:
+                    env.reset()
+        return steps / (clock() - started)
+
+    return measure
+
+
 def compare(seconds: float, repeats: int) -> None:
     text = dwenv.text_env()
     contenders = {
@@ -122,15 +166,22 @@ def compare(seconds: float, repeats: int) -> None:
         "env, 20,000 words": (aec_steps(dwenv.env(), masked_choice), "steps", "connect_four"),
         "embedding self-play": (self_play_turns("embedding"), "turns", "connect_four"),
         "pragmatic self-play": (self_play_turns("pragmatic"), "turns", "embedding self-play"),
+        "expert self-play": (self_play_turns(make_agent("expert")), "turns", "embedding self-play"),
+        "embedding on arrays": (array_turns("embedding"), "turns", "embedding self-play"),
+        "Encoder-v0": (encoder_steps(None), "steps", None),
+        "BatchedEncoder-v0 x 1024": (encoder_steps(1024), "steps", "Encoder-v0"),
         "decryptogame": (decryptogame_rounds, "rounds", None),
         "vector_env(4096)": (vector_rounds(4096), "rounds", "decryptogame"),
+        "the same, copy=False": (vector_rounds(4096, copy=False), "rounds", "decryptogame"),
+        "the same, tabletop": (vector_rounds(4096, copy=False, rules="tabletop"), "rounds", "decryptogame"),
+        "vector_env(16)": (vector_rounds(16), "rounds", "decryptogame"),
     }
     for measure, *_ in contenders.values():
         measure(seconds)
     runs = [{name: measure(seconds) for name, (measure, *_) in contenders.items()} for _ in range(repeats)]
     for name, (_, unit, peer) in contenders.items():
         ratio = f"{statistics.median(run[name] / run[peer] for run in runs):7.2f} x {peer}" if peer else ""
-        print(f"{name:22}{statistics.median(run[name] for run in runs):12,.0f} {unit + '/s':9}{ratio}")
+        print(f"{name:26}{statistics.median(run[name] for run in runs):12,.0f} {unit + '/s':9}{ratio}")
 
 
 def scale(seconds: float) -> None:
@@ -144,6 +195,20 @@ def scale(seconds: float) -> None:
         print(f"{n:8,}{speed:14,.0f}{speed / decryptogame_rounds(seconds / 2):16.2f}{peak:10.1f}")
 
 
+def two_threads(seconds: float) -> None:
+    """The kernel lets go of Python's lock, so each thread can step an environment of its own."""
+
+    def rounds_by_the_wall(threads: int) -> float:
+        measures = [vector_rounds(4096, copy=False) for _ in range(threads)]
+        with ThreadPoolExecutor(threads) as pool:
+            started = time.perf_counter()
+            rounds = seconds * sum(pool.map(lambda measure: measure(seconds), measures))
+        return rounds / (time.perf_counter() - started)
+
+    gain = statistics.median(rounds_by_the_wall(2) / rounds_by_the_wall(1) for _ in range(3))
+    print(f"\nTwo threads, each with a vector_env(4096), play {gain:.2f} times the rounds of one.")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=float, default=1.0, help="how long each measurement lasts")
@@ -152,3 +217,4 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         compare(arguments.seconds, arguments.repeats)
         scale(arguments.seconds)
+        two_threads(arguments.seconds)

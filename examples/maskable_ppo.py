@@ -6,8 +6,10 @@ from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPo
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
+from dwenv.agents import ActionAgent
 from dwenv.agents.envs import with_word_vectors
 from dwenv.agents.neural.head import WordHead
+from dwenv.evaluation import benchmark
 
 
 def make_env(vocabulary):
@@ -45,7 +47,7 @@ def accuracy(model, env, games=50):
     return sum(turn.clues_read for turn in turns) / (3 * len(turns))
 
 
-def main(vocabulary=5000, steps=40_000, games=50):
+def main(vocabulary=5000, steps=40_000, games=50, study=2000):
     env = make_env(vocabulary)
     extractor = {"features_extractor_class": Target, "features_extractor_kwargs": {"features": env.features}}
     model = MaskablePPO(
@@ -57,7 +59,11 @@ def main(vocabulary=5000, steps=40_000, games=50):
     before = accuracy(model, env, games)
     after = accuracy(model.learn(steps), env, games)
     print(f"The partner reads {before:.1%} of clues before training, and {after:.1%} after.")
-    return before, after
+
+    agent = ActionAgent(lambda seen: model.predict(seen, action_masks=seen["action_mask"])[0], env)
+    [score] = benchmark(agent, study=study).entrants
+    print(f"A stranger decodes {score.decoded:.1%} of its codes, and a prepared opponent cracks {score.cracked:.1%}.")
+    return before, after, score
 
 
 if __name__ == "__main__":

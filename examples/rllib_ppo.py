@@ -6,20 +6,18 @@ from ray.rllib.core import Columns
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
-from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
+from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 from ray.tune import register_env
+from seats import Seats, make_game
 from torch import nn
 
-import dwenv
-from dwenv.agents.envs import with_word_vectors
-from dwenv.agents.neural.head import WordHead
 
-
-class MaskedWords(TorchRLModule, ValueFunctionAPI):
+class MaskedSeats(TorchRLModule, ValueFunctionAPI):
     def setup(self):
-        size = self.observation_space["observation"].shape[0]
-        self.actor = nn.Sequential(nn.Linear(size, 128), WordHead(128, self.model_config["words"], all_actions=True))
-        self.critic = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 1))
+        self.actor = Seats(make_game(self.model_config["vocabulary"]).features)
+        self.critic = nn.Sequential(
+            nn.Linear(self.observation_space["observation"].shape[0], 16), nn.Tanh(), nn.Linear(16, 1)
+        )
 
     def _forward(self, batch, **kwargs):
         seen = batch[Columns.OBS]
@@ -29,26 +27,26 @@ class MaskedWords(TorchRLModule, ValueFunctionAPI):
         return self.critic(batch[Columns.OBS]["observation"]).squeeze(-1)
 
 
-def main(vocabulary=1000, iterations=20):
-    def make_env():
-        return with_word_vectors(dwenv.env(vocabulary=vocabulary, reward="clues"))
-
+def main(vocabulary=1000, iterations=40):
     ray.init("local", include_dashboard=False)
-    register_env("decrypto", lambda _: PettingZooEnv(make_env()))
+    register_env("decrypto", lambda _: ParallelPettingZooEnv(make_game(vocabulary)))
     algorithm = (
         PPOConfig()
         .environment("decrypto")
         .env_runners(num_env_runners=0)
         .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
-        .rl_module(rl_module_spec=RLModuleSpec(MaskedWords, model_config={"words": make_env().features.word_vectors}))
-        .training(train_batch_size_per_learner=1000, minibatch_size=250, num_epochs=4, lr=1e-3)
+        .rl_module(rl_module_spec=RLModuleSpec(MaskedSeats, model_config={"vocabulary": vocabulary}))
+        .training(train_batch_size_per_learner=400, minibatch_size=1600, num_epochs=3, lr=5e-3, use_kl_loss=False)
+        .debugging(seed=0)
         .build_algo()
     )
+    read = []
     for _ in range(iterations):
-        print(f"return a game: {algorithm.train()['env_runners']['episode_return_mean']:.2f}")
-    module = algorithm.get_module("shared")
+        # An episode's return is the sum of the four seats'.
+        read.append(algorithm.train()["env_runners"]["episode_return_mean"] / 4)
+        print(f"clues read: {read[-1]:.1%}")
     ray.shutdown()
-    return module
+    return read
 
 
 if __name__ == "__main__":

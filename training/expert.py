@@ -60,7 +60,7 @@ def _reader(folder: Path, lang: str) -> None:
     lessons = Lessons.of(_written(lang, 2000, rng))
     inputs = reading_features(bundled_lens(TABLES, lang), lessons.heard)
     loss = code_loss(lessons.codes, inputs.shape[2], inputs.shape[1])
-    network = fit(Learner(inputs, (8, 1), rng), inputs, loss, rng, steps=500, batch=256, rate=2e-2, decay=0.1)
+    network = fit(Learner(inputs, (1,), rng), inputs, loss, rng, steps=500, batch=256, rate=2e-2, decay=0.1)
     save_networks(WEIGHTS / lang / READER_FILE, {"reader": network})
 
 

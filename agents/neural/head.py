@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from dwenv.agents.listeners.heard import code_cells
+from dwenv.agents.neural.gathering import row_products
 from dwenv.rules.sets import CODES
 
 
@@ -40,7 +41,7 @@ class WordHead(nn.Module):
         """Logits for every action or, given word ids of shape (..., k), for those words alone."""
         query: Tensor = self.scale * self.query(features)
         if candidates is not None:
-            return (query[..., None, :] @ torch.embedding(self.word_vectors, candidates).mT).squeeze(-2)
+            return row_products(self.word_vectors, candidates, query[..., None, :]).squeeze(-2)
         words = query @ self.word_vectors.T
         if self.other_actions is None:
             return words

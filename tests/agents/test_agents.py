@@ -17,7 +17,7 @@ from dwenv.rules.outcomes import Tokens
 from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import RULE_SETS
 
-SPECS = ["random", "cipher", "embedding", "embedding,vectors=stranger", "pragmatic"]
+SPECS = ["random", "cipher", "embedding", "embedding,vectors=stranger", "pragmatic", "expert"]
 ENCODING = dwenv.EncoderView(lang="en", keywords=DEAL.keywords[0], code=(2, 0, 1))
 
 

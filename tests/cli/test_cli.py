@@ -21,7 +21,7 @@ def test_the_default_tournament(dwenv_cli, tmp_path):
     status, out, err = dwenv_cli("tournament", "--deals", 3, "--json")
     results = json.loads(out)
     assert status == 0 and results.keys() >= {"games", "turns", "seconds"}
-    assert len(results["standings"]) == 4 and all(each.keys() >= STANDING for each in results["standings"])
+    assert len(results["standings"]) == 5 and all(each.keys() >= STANDING for each in results["standings"])
     [folder] = (tmp_path / "runs").iterdir()
     assert folder.name in err and len(list(read_games(folder))) == results["games"]
     assert json.loads((folder / "run.json").read_text("utf-8"))["agents"]["embedding"]["checksums"]["vectors"]
@@ -98,6 +98,7 @@ def test_the_wheel_plays_beside_a_users_own_agents_module(tmp_path, without_link
     with zipfile.ZipFile(next((source / "dist").glob("*.whl"))) as wheel:
         names = set(wheel.namelist())
         wheel.extractall(tmp_path / "site")
+    assert next((source / "dist").glob("*.whl")).stat().st_size < 70e6
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"dwenv"}
     for layer in ("replays", "agents", "evaluation", "training", "cli"):
         files = (path.relative_to(source).as_posix() for path in (source / layer).rglob("*") if path.is_file())

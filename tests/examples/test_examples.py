@@ -1,35 +1,43 @@
-import runpy
+import importlib
 
+import numpy as np
 import pytest
-import torch
 from stable_baselines3.common.env_util import make_vec_env
 from support import ROOT
 
 from dwenv.evaluation import read_tournament, tournament
 
 
+@pytest.fixture(autouse=True)
+def beside_the_examples(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+
+
 def example(name):
-    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["main"]
+    return importlib.import_module(name).main
 
 
-def test_maskable_ppo_learns_to_be_understood():
-    before, after = example("maskable_ppo")(vocabulary=1000, steps=9000, games=15)
+@pytest.mark.parametrize(("role", "least"), [("Encoder", 0.45), ("Decoder", 0.8), ("Interceptor", 0.6)])
+def test_ppo_learns_each_role(role, least):
+    before, after = example("ppo")(importlib.import_module("ppo").Settings(role, vocabulary=1000, updates=20))
+    assert before < 0.3 and after > least
+
+
+def test_maskable_ppo_learns_to_be_understood_and_is_benchmarked():
+    before, after, score = example("maskable_ppo")(vocabulary=1000, steps=9000, games=15, study=50)
     assert before < 0.33 and after > 0.42
+    assert score.intervals["decoded"][0] > 1 / 24 and not score.comparable and score.rests_on_stranger is False
 
 
-def test_torchrl_plays_legal_moves_and_updates_the_head():
-    batch, head = example("torchrl_ppo")(vocabulary=200, frames=400)
-    assert batch["seats", "action_mask"].gather(-1, batch["seats", "action"][..., None]).all()
-    assert batch["next", "seats", "terminated"].any() and not batch["next", "seats", "info", "illegal"].any()
-    assert head.query.weight.any()
+def test_torchrl_learns_to_be_understood():
+    read = example("torchrl_ppo")(vocabulary=300, frames=6000)
+    assert read[0] < 0.32 and np.mean(read[-3:]) > 0.38
 
 
 @pytest.mark.ray
-def test_rllib_keeps_to_the_mask_and_updates_the_head():
-    module = example("rllib_ppo")(vocabulary=200, iterations=2)
-    seen = {"observation": torch.ones(1, module.actor[0].in_features), "action_mask": torch.eye(225)[[100]]}
-    assert module.forward_inference({"obs": seen})["action_dist_inputs"].softmax(-1)[0, 100] == 1
-    assert module.actor[1].query.weight.any()
+def test_rllib_learns_to_be_understood():
+    read = example("rllib_ppo")(vocabulary=300, iterations=15)
+    assert read[0] < 0.32 and np.mean(read[-3:]) > 0.38
 
 
 def test_an_agent_of_ones_own_beats_the_baseline():

@@ -11,6 +11,8 @@ from dwenv.training.policy.settings import PolicySettings
 
 _CRITIC_WIDTH = 64
 _MAX_GRADIENT_NORM = 1.0
+# This many turns' activations stay in a processor's cache.
+_TURNS_AT_ONCE = 32
 
 
 def make_critic() -> nn.Module:
@@ -43,8 +45,7 @@ def improve(
         return every, every.take_along_dim(picks[turns, :, None], dim=2).sum(dim=(1, 2))
 
     with torch.no_grad():
-        in_order = torch.arange(len(picks), device=picks.device).split(settings.minibatch)
-        old_log_chances = torch.cat([log_chances(turns)[1] for turns in in_order])
+        old_log_chances = torch.cat([each.log_chance[rows] for each in rounds])
         values = critic(summaries).view(rewards.shape)
         advantages, ahead, next_value = torch.zeros_like(rewards), 0.0, 0.0
         for at in reversed(range(len(rounds))):
@@ -54,20 +55,25 @@ def improve(
         returns, advantages = (advantages + values).flatten(), advantages.flatten()
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
+    def loss_of(turns: Tensor) -> tuple[Tensor, Tensor]:
+        every, picked = log_chances(turns)
+        ratio = (picked - old_log_chances[turns]).exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        gain = torch.minimum(ratio * advantages[turns], clipped * advantages[turns]).mean()
+        entropy = -(every.exp() * every).sum(dim=2).mean()
+        loss = -gain - settings.entropy * entropy
+        if settings.naturalness:
+            natural = natural_logits(seen.features[turns]).log_softmax(dim=2)
+            loss += settings.naturalness * (every.exp() * (every - natural)).sum(dim=2).mean()
+        return loss, entropy
+
     for _ in range(settings.epochs):
         for turns in torch.randperm(len(picks), device=picks.device).split(settings.minibatch):
-            every, picked = log_chances(turns)
-            ratio = (picked - old_log_chances[turns]).exp()
-            clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-            gain = torch.minimum(ratio * advantages[turns], clipped * advantages[turns]).mean()
-            entropy = -(every.exp() * every).sum(dim=2).mean()
-            value_error = (critic(summaries[turns]).squeeze(1) - returns[turns]).square().mean()
-            loss = value_error - gain - settings.entropy * entropy
-            if settings.naturalness:
-                natural = natural_logits(seen.features[turns]).log_softmax(dim=2)
-                loss += settings.naturalness * (every.exp() * (every - natural)).sum(dim=2).mean()
             optimiser.zero_grad()
-            loss.backward()
+            (critic(summaries[turns]).squeeze(1) - returns[turns]).square().mean().backward()
+            for some in turns.split(len(turns) if picks.is_cuda else _TURNS_AT_ONCE):
+                loss, entropy = loss_of(some)
+                (loss * len(some) / len(turns)).backward()
             nn.utils.clip_grad_norm_([*speaker.parameters(), *critic.parameters()], _MAX_GRADIENT_NORM)
             optimiser.step()
     return float(entropy.detach())

@@ -26,6 +26,7 @@ class Round(NamedTuple):
 
     seen: Situations
     picks: Tensor
+    log_chance: Tensor
     reward: Tensor
     decoded: Tensor
     intercepted: Tensor
@@ -61,9 +62,9 @@ class Arena:
             turns = self._turns(observation["encoder"], round)
             seen = self._lenses.look(turns)
             noise = -torch.empty(seen.legal.shape, device=seen.legal.device).exponential_().log() if sample else 0.0
-            picks = speaker.choose(seen, noise, distinct)
+            picks, log_chance = speaker.choose(seen, noise, distinct)
             if rival:
-                picks[self.rows // 2 :] = rival.choose(seen.take(slice(self.rows // 2, None)), 0.0, distinct)
+                picks[self.rows // 2 :] = rival.choose(seen.take(slice(self.rows // 2, None)), 0.0, distinct)[0]
             words = seen.candidates.take_along_dim(picks[..., None], dim=2).squeeze(2)
             env.step({"clues": words.cpu().numpy().reshape(by_team)})
 
@@ -76,7 +77,18 @@ class Arena:
             cost = self._costs[round][(*score.T, (~decoded).long(), intercepted.long())]
             reward = _CLUE_PAY * (read - leaked) - cost
             played.append(
-                Round(seen, picks, reward, decoded, intercepted, turns.exposed, clues[0], turns.anchors[0], turns.code)
+                Round(
+                    seen,
+                    picks,
+                    log_chance,
+                    reward,
+                    decoded,
+                    intercepted,
+                    turns.exposed,
+                    clues[0],
+                    turns.anchors[0],
+                    turns.code,
+                )
             )
         return played
 

@@ -78,7 +78,7 @@ class PolicyAgent(EmbeddingAgent):
         if self._temperature:
             draws = np.array([rng.gumbel(size=(CODE_LENGTH, CANDIDATES)) for rng in rngs])
             noise = torch.tensor(self._temperature * draws)
-        picks = speaker.choose(seen, noise, distinct=not views[0].rules.clues_repeat)
+        picks, _ = speaker.choose(seen, noise, distinct=not views[0].rules.clues_repeat)
         chosen = seen.candidates.take_along_dim(picks[..., None], dim=2).squeeze(2).tolist()
         turns = [tuple(lenses.vocabulary[word] for word in words) for words in chosen]
         # Where every candidate for a slot is illegal, the nearest legal words lie further out.

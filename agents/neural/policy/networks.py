@@ -32,14 +32,19 @@ class Speaker(nn.Module):
         self.from_target = nn.Linear(word_vectors.shape[1], _WIDTH)
         self.head = WordHead(_WIDTH, word_vectors, scale=1.0)
 
-    def choose(self, seen: Situations, noise: Tensor | float, distinct: bool) -> Tensor:
-        """Each position's pick among its candidates: the best after adding `noise`, which samples if it is Gumbel."""
+    def choose(self, seen: Situations, noise: Tensor | float, distinct: bool) -> tuple[Tensor, Tensor]:
+        """Each position's pick among its candidates, and the log-probability of the three together.
+
+        A pick is the best after adding `noise`, which samples if it is Gumbel.
+        """
         picks = torch.zeros(seen.legal.shape[:2], dtype=torch.long, device=seen.legal.device)
+        log_chance = torch.zeros(len(picks), device=picks.device)
         for at in range(CODE_LENGTH):
             now = slice(at, at + 1)
             logits = self._logits(seen, picks, distinct, now)
             picks[:, now] = (logits + (noise[:, now] if isinstance(noise, Tensor) else noise)).argmax(dim=2)
-        return picks
+            log_chance += logits.log_softmax(dim=2).take_along_dim(picks[:, now, None], dim=2).flatten()
+        return picks, log_chance
 
     def log_chances(self, seen: Situations, picks: Tensor, distinct: bool) -> Tensor:
         """Every candidate's log-probability at each position, given the picks before it."""
@@ -57,10 +62,18 @@ class Speaker(nn.Module):
                 candidates[..., None] == seen.candidates.take_along_dim(picks[..., None], dim=2)[:, None, None, :, 0]
             )
             legal = legal & ~(taken & earlier[positions, None].bool()).any(dim=3)
-        hidden = self.mix((self.from_features(features) + state[:, :, None]).relu_()).relu_()
+        hidden = self._hidden(features.flatten(0, 1), (state + self.from_features.bias).flatten(0, 1))
         query = (state + self.from_target(seen.target[:, positions])).tanh()
-        logits: Tensor = natural_logits(features) + self.judge(hidden).squeeze(3) + self.head(query, candidates)
+        logits: Tensor = (
+            natural_logits(features) + (hidden @ self.judge.weight[0]).view(legal.shape) + self.head(query, candidates)
+        )
         return logits.masked_fill(~legal, _EXCLUDED)
+
+    def _hidden(self, features: Tensor, states: Tensor) -> Tensor:
+        """Flat, since autograd copies a view that is changed in place."""
+        weights = self.from_features.weight.T.expand(len(features), -1, -1)
+        first = torch.baddbmm(states[:, None], features, weights).relu_()
+        return torch.addmm(self.mix.bias, first.flatten(0, 1), self.mix.weight.T).relu_()
 
 
 def natural_logits(features: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from dwenv.agents.listeners.heard import Heard
+from dwenv.agents.neural.gathering import row_products
 from dwenv.agents.vectors import VectorTable
 from dwenv.agents.vectors.neighbours import neighbours, smallest
 from dwenv.rules.sets import CODE_LENGTH, SLOTS, RuleSet
@@ -28,8 +29,6 @@ CHANCES = slice(12, 16)
 NEARNESS = 6
 CONTEXT = 8
 _MOST_TOKENS = 2
-# The candidates' vectors for this many turns fit in a processor's cache.
-_TURNS_AT_ONCE = 16
 
 
 class Turns(NamedTuple):
@@ -107,7 +106,7 @@ class Lenses:
         # Table, turn, position, anchor, candidate.
         pairs = zip(arranged, self.vectors, strict=True)
         cosines = COSINE_SCALE * torch.stack(
-            [_cosines(anchors, vectors, turns.candidates) for anchors, vectors in pairs]
+            [row_products(vectors, turns.candidates, anchors) for anchors, vectors in pairs]
         )
         mean = cosines.mean(dim=0)
         # Turn, position, lens and listener, slot, candidate.
@@ -124,9 +123,3 @@ class Lenses:
         shared = torch.cat([turns.round[:, None] / 4, turns.exposed[:, None], score], dim=1).float()
         context = torch.cat([shared[:, None].expand(-1, CODE_LENGTH, -1), has_history], dim=2)
         return Situations(features, context, arranged[0][:, :, 0], turns.candidates, turns.legal)
-
-
-def _cosines(anchors: Tensor, vectors: Tensor, candidates: Tensor) -> Tensor:
-    size = len(anchors) if anchors.is_cuda else _TURNS_AT_ONCE
-    parts = zip(anchors.split(size), candidates.split(size), strict=True)
-    return torch.cat([towards @ torch.embedding(vectors, words).mT for towards, words in parts])

@@ -15,12 +15,17 @@ def inlined(function: Function) -> Function:
     return _numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compiled on first use and cached: beside the source, else in the user's cache folder, else not at all."""
     try:
-        return _numba.njit(cache=True, nogil=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
+        return _numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function)  # type: ignore[no-any-return]
     except RuntimeError:
-        return _numba.njit(nogil=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
+        return _numba.njit(nogil=True, **_OPTIONS, **options)(function)  # type: ignore[no-any-return]
+
+
+def summing_kernel(function: Function) -> Function:
+    """One whose sums may be taken in any order, which lets them use vector instructions."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:

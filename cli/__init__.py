@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dwenv.cli import benchmark, contests, evaluate, play, replay, train, vectors
+from dwenv.cli import benchmark, contests, evaluate, export, play, replay, train, vectors
 from dwenv.errors import DwenvError
 from dwenv.files.text import printable
 
@@ -18,6 +18,7 @@ app.command()(benchmark.benchmark)
 app.command()(contests.tournament)
 app.command()(contests.crossplay)
 app.command()(contests.report)
+app.command()(export.export)
 app.command()(evaluate.evaluate)
 app.command()(replay.replay)
 app.command()(play.play)

@@ -10,6 +10,7 @@ from dwenv.cli.output import note, progress_bar, show, show_json
 from dwenv.errors import AgentUnavailableError, DwenvError
 
 if TYPE_CHECKING:
+    from dwenv.evaluation.statistics.people import PeopleResults
     from dwenv.evaluation.statistics.results import Results
 
 Deals = Annotated[int | None, Option(help="How many deals each pairing plays. The default is 100.")]
@@ -75,17 +76,21 @@ def crossplay(
 
 
 def report(
-    folder: Annotated[Path, Argument(help="A run's folder.")],
+    folders: Annotated[
+        list[Path], Argument(help="A run's folder, one that `dwenv serve` wrote, or several of one experiment.")
+    ],
     html: Annotated[Path | None, Option(help="Where the page goes. By default report.html in the folder.")] = None,
-    csv: Annotated[Path | None, Option(help="Where the payoff matrix goes. By default payoff.csv there.")] = None,
+    csv: Annotated[
+        Path | None, Option(help="Where the payoff matrix, or people's rates, go. By default beside the games.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
-    """Compute a run's results again from its records, and write its HTML report and payoff matrix."""
+    """Compute results again from the records, and write the HTML report. Several runs are pooled."""
     from dwenv.evaluation.runs import reporting
 
-    html, csv = html or folder / reporting.REPORT_FILE, csv or folder / reporting.PAYOFF_FILE
-    _show(reporting.report(folder, html=html, csv=csv), json)
-    note(f"The report is {html}, and the payoff matrix {csv}")
+    html, csv = reporting.default_files(folders, html, csv)
+    _show(reporting.report(folders, html=html, csv=csv), json)
+    note(f"The report is {html}, and the table {csv}")
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -110,13 +115,13 @@ def _run(kind: str, settings: dict[str, Any], json: bool) -> None:
         ) from None
     # The files come first, since a reader such as `head` may close the pipe. A full disk still leaves the tables.
     try:
-        reporting.export(results, html=out / reporting.REPORT_FILE, csv=out / reporting.PAYOFF_FILE)
+        reporting.write_run_files(results, out)
     finally:
         _show(results, json)
     note(f"The games are in {out}. To look through them, open {out / reporting.REPORT_FILE}")
 
 
-def _show(results: "Results", json: bool) -> None:
+def _show(results: "Results | PeopleResults", json: bool) -> None:
     from dwenv.cli.results import describe
 
     if json:

@@ -14,7 +14,9 @@ from dwenv.render import show_record
 
 def replay(
     path: Annotated[Path, Argument(help="A run's folder, records, the human games, or DogWhistle's insider data.")],
-    game: Annotated[int | None, Option(min=0, help="Which game, counting from 0. By default the first.")] = None,
+    game: Annotated[
+        int | None, Option(min=0, help="Which game, from 0, as the pages number them. By default the first.")
+    ] = None,
     html: Annotated[
         Path | None, Option(help="Write a page that steps through the games as each seat saw them.")
     ] = None,
@@ -36,7 +38,7 @@ def replay(
     if html:
         from dwenv.evaluation.html import write_viewer
 
-        write_viewer(html, chosen, path.name)
+        write_viewer(html, chosen, path.name, first=game or 0)
         note(f"The viewer is {html}")
     else:
         show(f"Game {game or 0}", *map(show_record, chosen), "")

@@ -7,17 +7,25 @@ from rich.table import Table
 
 from dwenv.cli.output import percent, table
 from dwenv.evaluation.statistics.crossplay import Cell, CrossPlay
+from dwenv.evaluation.statistics.people import PeopleResults
 from dwenv.evaluation.statistics.results import Results
+from dwenv.evaluation.statistics.spread import Spread
 from dwenv.evaluation.statistics.standings import Standing
 from dwenv.render import plain
 
 
-def describe(results: Results) -> Iterator[RenderableType]:
-    run = results.run
+def describe(results: Results | PeopleResults) -> Iterator[RenderableType]:
+    yield from _run(results) if isinstance(results, Results) else _people(results)
+    yield from results.warnings
+
+
+def _run(results: Results) -> Iterator[RenderableType]:
+    run, pool = results.run, results.pool
+    seeds = f"{len(pool.runs)} runs with seeds {', '.join(map(str, pool.seeds))}" if pool else f"seed {run.seed}"
     timing = f", played in {results.seconds:.1f} s" if results.resumed < results.games else ""
     resumed = f" ({results.resumed:,} were already saved)" if 0 < results.resumed < results.games else ""
     yield f"{results.games:,} games{resumed} and {results.turns:,} turns{timing}."
-    yield f"{run.deals:,} deals, {run.rules} rules, {run.lang}, seed {run.seed}. In brackets, 95% intervals by deal."
+    yield f"{run.deals:,} deals, {run.rules} rules, {run.lang}, {seeds}. In brackets, 95% intervals by deal."
     yield ""
     if results.crossplay:
         yield from _cross_play(results.crossplay)
@@ -27,11 +35,42 @@ def describe(results: Results) -> Iterator[RenderableType]:
         yield _ratings(results)
     if results.self_play:
         yield _rates("Self-play, %", results.self_play)
+    if pool:
+        yield _spread(pool.spread)
     for each in results.forfeits:
         yield f"{each.agent} forfeited {each.count:,} of {each.moves:,} moves ({each.rule}), as in: {each.example}"
     for used in results.usage:
         yield f"{used.agent} used {used.prompt_tokens:,} prompt and {used.completion_tokens:,} completion tokens."
-    yield from results.warnings
+
+
+def _spread(spread: list[Spread]) -> Table:
+    title = "Between runs: Elo, or %. The interval takes each run as one measurement"
+    rows = table(title, "", "", "mean", "standard deviation", "each run", labels=2)
+    for each in spread:
+        if each.figure == "rating":
+            mean, rest = _elo(each.mean, each.interval), [f"{value:.0f}" for value in (each.deviation, *each.values)]
+        else:
+            mean, rest = percent(each.mean, each.interval), list(map(percent, (each.deviation, *each.values)))
+        rows.add_row(plain(each.agent), plain(each.figure.replace("_rate", " rate")), mean, rest[0], " ".join(rest[1:]))
+    return rows
+
+
+def _people(results: PeopleResults) -> Iterator[RenderableType]:
+    yield f"{results.games:,} games and {results.turns:,} turns, by {results.participants:,} participants."
+    yield "In brackets, 95% intervals clustered by participant and by deal."
+    yield ""
+    chances = {each.name: each.chance for each in results.conditions}
+    rows = table("People", "", "", "%", "chance", "of", "participants", "median seconds", labels=2)
+    for each in results.rates:
+        rates = percent(each.rate, each.interval), "" if each.figure == "wins" else percent(chances[each.condition])
+        seconds = "" if each.seconds is None else f"{each.seconds:.1f}"
+        rows.add_row(plain(each.condition), each.figure, *rates, f"{each.trials:,}", f"{each.participants:,}", seconds)
+    yield rows
+    if results.differences:
+        rows = table("Between conditions, percentage points", "", "", "difference", labels=2)
+        for gap in results.differences:
+            rows.add_row(plain(f"{gap.condition} less {gap.other}"), gap.figure, percent(gap.difference, gap.interval))
+        yield rows
 
 
 def _rates(title: str, standings: list[Standing]) -> Table:
@@ -44,6 +83,7 @@ def _rates(title: str, standings: list[Standing]) -> Table:
 
 def _ratings(results: Results) -> Table:
     rows = table("Ratings. A score is wins plus half the draws", "", "score, %", "Elo", "lead on next")
+    rows.caption, rows.caption_justify = "* A significant lead: its interval is above zero.", "left"
     leads = {(pair.agent, pair.opponent): pair for pair in results.head_to_head}
     for standing, below in zip(results.standings, [*results.standings[1:], None], strict=True):
         lead = leads.get((standing.agent, below.agent)) if below else None
@@ -51,7 +91,7 @@ def _ratings(results: Results) -> Table:
             plain(standing.agent),
             percent(standing.score, standing.intervals["score"]),
             _elo(standing.rating, standing.rating_interval),
-            _elo(lead.rating_lead, lead.rating_lead_interval, lead.bounded) if lead else "",
+            "*" * lead.significant + _elo(lead.rating_lead, lead.rating_lead_interval, lead.bounded) if lead else "",
         )
     return rows
 

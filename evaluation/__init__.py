@@ -6,5 +6,16 @@ from dwenv.evaluation.hosting import host
 from dwenv.evaluation.runs.config import read_tournament
 from dwenv.evaluation.runs.contests import crossplay, tournament
 from dwenv.evaluation.runs.reporting import report
+from dwenv.evaluation.tidy import export, export_rows
 
-__all__ = ["benchmark", "crossplay", "evaluate", "host", "read_tournament", "report", "tournament"]
+__all__ = [
+    "benchmark",
+    "crossplay",
+    "evaluate",
+    "export",
+    "export_rows",
+    "host",
+    "read_tournament",
+    "report",
+    "tournament",
+]

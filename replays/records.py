@@ -18,6 +18,7 @@ from dwenv.rules.wording import count_of
 from dwenv.words import check_lang
 
 GAMES_FILE = "games.jsonl"
+UNFINISHED_FILE = "unfinished.jsonl"
 RECORD_SUFFIXES = (".jsonl", ".ndjson")
 MAX_TURNS = 1000
 _MAX_LINE_MEGABYTES = 64
@@ -105,6 +106,8 @@ def flaw(record: Record) -> str | None:
         return f"more than {MAX_TURNS} turns"
     if any(fault.seat not in TEAM_OF for fault in record.faults):
         return "a fault names an unknown seat"
+    if any(person.seat not in rules.seats for person in record.people):
+        return "a person sits in an unknown seat"
     for position, turn in enumerate(record.turns):
         if (turn.round, TEAM_INDEX[turn.team]) != divmod(position, len(record.keywords)):
             return f"turn {position} is out of order: round {turn.round}, team {turn.team}"

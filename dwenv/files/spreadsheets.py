@@ -1,8 +1,10 @@
 """Writing tables that spreadsheets will open."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import TextIO
 
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike, printable, replacing
@@ -17,12 +19,18 @@ def check_replaceable(path: PathLike, first_cell: str) -> None:
             raise DwenvError(f"{path}: exists, and is not a table of this kind; choose another name")
 
 
-def write_table(path: PathLike, rows: Sequence[Sequence[object]]) -> None:
-    """Comma-separated if the name ends in `.csv`, else tab-separated. No cell can be taken for a formula."""
-    check_replaceable(path, str(rows[0][0]))
-    delimiter = "," if Path(path).suffix.lower() == ".csv" else "\t"
+def write_table(path: PathLike, rows: Iterable[Sequence[object]]) -> None:
+    """Comma-separated if the name ends in `.csv`, else tab-separated. The first row is the headings."""
+    rows = iter(rows)
+    headings = next(rows)
+    check_replaceable(path, str(headings[0]))
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+        write_rows(file, chain([headings], rows), "," if Path(path).suffix.lower() == ".csv" else "\t")
+
+
+def write_rows(file: TextIO, rows: Iterable[Sequence[object]], delimiter: str = ",") -> None:
+    """No cell can be taken for a formula."""
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
 
 
 def _as_text(cell: object) -> object:

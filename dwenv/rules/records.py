@@ -12,6 +12,9 @@ from dwenv.rules.sets import OPPONENT, TEAM_INDEX, Role, Team, Words, rule_set
 from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, View
 
 RECORD_VERSION = 1
+# Stands for a spec in a role that people play. A role that one shares with an agent is `PERSON_AND` and its spec.
+PERSON = "person"
+PERSON_AND = f"{PERSON} + "
 
 
 class Fault(Struct, frozen=True):
@@ -67,6 +70,23 @@ class Match(Struct, frozen=True):
         return self.red if team == "red" else self.blue
 
 
+class Answer(Struct, frozen=True):
+    """How long a person took over one move."""
+
+    round: int
+    role: Role
+    seconds: float
+
+
+class Person(Struct, frozen=True):
+    seat: str
+    participant: str
+    answers: tuple[Answer, ...] = ()
+
+    def seconds(self, round: int, role: Role) -> float | None:
+        return next((each.seconds for each in self.answers if (each.round, each.role) == (round, role)), None)
+
+
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A game so far. `keywords` and `keyword_guesses` are by team, red first. An unfinished game has no `outcome`."""
 
@@ -82,6 +102,18 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     guesses_recorded: bool = True
     match: Match | None = None
     transcripts: tuple[Transcript, ...] = ()
+    condition: str | None = None
+    people: tuple[Person, ...] = ()
+
+    def person(self, team: Team, role: Role, round: int) -> Person | None:
+        """The person who had the team's role in this round, if one did."""
+        return next((each for each in self.people if each.seat == rule_set(self.rules).seat(team, role, round)), None)
+
+    def player(self, team: Team, role: Role, round: int) -> str | None:
+        """`PERSON`, or the spec of the agent that had the role, if that was recorded."""
+        if self.person(team, role, round):
+            return PERSON
+        return self.match.entrant(team).spec(role).removeprefix(PERSON_AND) if self.match else None
 
     def keywords_of(self, team: Team) -> Words:
         """The team's keywords: none for a lone interceptor."""

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from dwenv.evaluation.statistics.crossplay import Cell
 from dwenv.evaluation.statistics.intervals import Interval
 from dwenv.evaluation.statistics.results import Curve, Results
-from dwenv.evaluation.statistics.standings import Standing
+from dwenv.evaluation.statistics.standings import HeadToHead, Standing
+from dwenv.files.text import printable
 from dwenv.rules.records import Entrant
 
 
@@ -34,6 +37,8 @@ class Scale(NamedTuple):
 
 
 RATES = Scale(0, 1)
+# Fewer turns than this give a rate that swings too far to be drawn.
+ENOUGH_TURNS = 30
 
 
 def listener_matrix(cells: Iterable[Cell]) -> Matrix:
@@ -52,6 +57,16 @@ def payoff_matrix(results: Results) -> Matrix:
     return Matrix(names, names, squares)
 
 
+def filters(names: dict[str, str]) -> str:
+    """The viewer's address for these players' games. It knows them as games.py writes them."""
+    return urlencode({fact: printable(name) for fact, name in names.items()})
+
+
+def leads_on_next(results: Results) -> dict[str, HeadToHead]:
+    neighbours = set(pairwise(standing.agent for standing in results.standings))
+    return {pair.agent: pair for pair in results.head_to_head if (pair.agent, pair.opponent) in neighbours}
+
+
 def has_mixed_teams(entrants: Iterable[Entrant]) -> bool:
     """Whether some entrant's name does not tell who plays each of its roles."""
     return any({each.encoder, each.decoder, each.interceptor} != {each.name} for each in entrants)
@@ -63,9 +78,13 @@ def rating_scale(standings: Iterable[Standing]) -> Scale:
 
 
 def points(curve: Curve) -> list[tuple[int, float]]:
-    """Each round in which the encoder could be intercepted, counted from 1, with its rate."""
+    """Each round in which the encoder could be intercepted often enough, counted from 1, with its rate."""
     counts = enumerate(zip(curve.intercepted, curve.turns, strict=True), 1)
-    return [(round, intercepted / turns) for round, (intercepted, turns) in counts if turns]
+    return [(round, intercepted / turns) for round, (intercepted, turns) in counts if turns >= ENOUGH_TURNS]
+
+
+def has_points(curves: Iterable[Curve]) -> bool:
+    return any(map(points, curves))
 
 
 def curve_scale(curves: Iterable[Curve], chance: float) -> Scale:

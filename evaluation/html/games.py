@@ -1,6 +1,6 @@
-"""A record as the viewer's script reads it. The rules are applied here, so that the script need know none."""
+"""A record as the pages' scripts read it. The rules are applied here, so that the scripts need know none."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -10,14 +10,26 @@ from dwenv.rules.board import Turn
 from dwenv.rules.outcomes import judge
 from dwenv.rules.records import Fault, Record, Transcript
 from dwenv.rules.sets import OPPONENT, TEAM_OF, TEAMS, RuleSet, Team, Words, rule_set
+from dwenv.words.spelling import fold
 
 
-def embed(record: Record) -> str:
+class Numbered(NamedTuple):
+    """`number` is the game's place in its file, as `dwenv replay --game` counts. `run` is empty if there is but one."""
+
+    run: str
+    number: int
+    record: Record
+
+
+def embed(game: Numbered, *, transcripts: bool = True) -> str:
     """The game as JSON without a `<`, so that nothing in it can end a script element or open a comment."""
-    return msgspec.json.encode(_game(record)).decode().replace("<", "\\u003c")
+    abridged = bool(game.record.transcripts) and not transcripts
+    record = msgspec.structs.replace(game.record, transcripts=()) if abridged else game.record
+    described = describe_game(record) | {"run": _text(game.run), "number": game.number, "abridged": abridged}
+    return msgspec.json.encode(described).decode().replace("<", "\\u003c")
 
 
-def _game(record: Record) -> dict[str, Any]:
+def describe_game(record: Record) -> dict[str, Any]:
     rules, rounds = rule_set(record.rules), list(record.rounds())
     endings = (before.round for before, _, after in rounds if judge(rules, *after.tokens, after.round))
     return {
@@ -27,6 +39,7 @@ def _game(record: Record) -> dict[str, Any]:
         "slots": list(range(rules.slots)),
         "codeLength": rules.code_length,
         "deal": record.match and record.match.deal,
+        "condition": record.condition and _text(record.condition),
         "scored": record.guesses_recorded,
         "teams": [_team(record, rules, team) for team in TEAMS],
         "rounds": [
@@ -39,6 +52,8 @@ def _game(record: Record) -> dict[str, Any]:
         "lastCounted": next(endings, len(rounds) - 1),
         "tieBreak": bool(record.keyword_guesses),
         "outcome": record.outcome and write_outcome(record.outcome, rules),
+        "winner": record.outcome and record.outcome.winner,
+        "tied": bool(record.outcome and record.outcome.reason in ("points", "keywords", "draw")),
         "faults": [_move(each) | {"rule": _text(each.rule), "detail": _lines(each.detail)} for each in record.faults],
         "transcripts": [
             _move(each) | {"messages": [(_text(message.speaker), _lines(message.text)) for message in each.messages]}
@@ -49,13 +64,15 @@ def _game(record: Record) -> dict[str, Any]:
 
 def _team(record: Record, rules: RuleSet, team: Team) -> dict[str, Any]:
     entrant = record.match and record.match.entrant(team)
+    guess = dict(zip(TEAMS, record.keyword_guesses, strict=False)).get(team)
+    named = zip(guess or (), record.keywords_of(OPPONENT[team]), strict=False)
     return {
         "colour": team,
         "entrant": entrant and {role: _text(name) for role, name in msgspec.structs.asdict(entrant).items()},
         "seats": [seat for seat in rules.seats if TEAM_OF[seat] == team],
         "keywords": _words(record.keywords_of(team)),
         "keywordGuesser": rules.seat(team, "keyword_guesser", 0),
-        "keywordGuess": _words(dict(zip(TEAMS, record.keyword_guesses, strict=False)).get(team)),
+        "keywordGuess": _words(guess) and [(_text(word), fold(word) == fold(keyword)) for word, keyword in named],
     }
 
 

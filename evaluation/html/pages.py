@@ -1,7 +1,7 @@
 """Filling in the templates, and saving a page over nothing but an earlier one."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -13,35 +13,52 @@ from markupsafe import Markup
 
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
-from dwenv.evaluation.html import charts
+from dwenv.evaluation.html import charts, tables
+from dwenv.evaluation.html.games import Numbered
 from dwenv.evaluation.html.sampling import sample_games
+from dwenv.evaluation.statistics.people import PeopleResults
 from dwenv.evaluation.statistics.results import Results
 from dwenv.files.text import PathLike, printable, replacing
 from dwenv.replays.records import only_records
 from dwenv.rules.records import Record
 
+# The look and the game sheet, which the pages for play use too.
+SHARED_STYLES = ("base.css", "sheet.css")
+SHARED_SCRIPTS = ("picture.js", "sheet.js")
 # How page.html begins. Pages already written are known by it, so it must never change.
 _SIGNATURE = b'<!doctype html><meta name="generator" content="dwenv">'
 
 
 @checked
-def write_report(path: PathLike, results: Results, records: Iterable[Record]) -> None:
+def write_report(path: PathLike, results: Results | PeopleResults, records: Iterable[Record]) -> None:
     """One page with a run's results, and a viewer for a sample of its games."""
-    title = "Cross-play" if results.crossplay else "Tournament"
-    _write(Path(path), "report.html", records, title=title, results=results, run=results.run)
+    write_results(Path(path), results, {"": records})
 
 
 @checked
-def write_viewer(path: PathLike, records: Iterable[Record], title: str) -> None:
-    """One page that steps through the games, or through a sample if they are many, as each seat saw them."""
-    _write(Path(path), "page.html", records, title=title)
+def write_viewer(path: PathLike, records: Iterable[Record], title: str, *, first: int = 0) -> None:
+    """One page that steps through the games, or a sample of many, as each seat saw them. They count from `first`."""
+    _write(Path(path), "page.html", _numbered("", records, first), title=title)
 
 
-def _write(path: Path, template: str, records: Iterable[Record], **context: Any) -> None:
+def write_results(path: Path, results: Results | PeopleResults, runs: Mapping[str, Iterable[Record]]) -> None:
+    games = (game for run, records in runs.items() for game in _numbered(run if len(runs) > 1 else "", records))
+    if isinstance(results, PeopleResults):
+        _write(path, "people.html", games, title="People at the table", results=results)
+    else:
+        title = "Cross-play" if results.crossplay else "Tournament"
+        _write(path, "report.html", games, title=title, results=results, run=results.run)
+
+
+def _numbered(run: str, records: Iterable[Record], first: int = 0) -> Iterator[Numbered]:
+    return (Numbered(run, number, record) for number, record in enumerate(only_records(records), first))
+
+
+def _write(path: Path, template: str, games: Iterable[Numbered], **context: Any) -> None:
     try:
         if path.exists() and not _is_replaceable(path):
             raise DwenvError(f"{path}: exists and is not a page that dwenv wrote; choose another name")
-        page = _environment().get_template(template).render(context, sample=sample_games(only_records(records)))
+        page = _environment().get_template(template).render(context, sample=sample_games(games))
         with replacing(path) as scratch:
             scratch.write_bytes(page.encode())
     except OSError as error:
@@ -58,17 +75,19 @@ def _is_replaceable(path: Path) -> bool:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=FunctionLoader(_asset),
+        loader=FunctionLoader(asset),
+        extensions=["jinja2.ext.do"],
         autoescape=True,
         finalize=_as_text,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = _asset("viewer.js")
+    script = "\n".join(map(asset, (*SHARED_SCRIPTS, "viewer.js")))
     environment.globals.update(
         charts=charts,
-        style=Markup(_asset("style.css")),
+        tables=tables,
+        style=Markup("\n".join(map(asset, (*SHARED_STYLES, "report.css")))),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
@@ -76,7 +95,7 @@ def _environment() -> Environment:
     return environment
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return (files(__package__) / "assets" / name).read_text("utf-8")
 
 

@@ -2,7 +2,7 @@
 
 import mmap
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.plan import PLAN_VERSION, Plan
 from dwenv.evaluation.runs.provenance import change_in
+from dwenv.evaluation.statistics.tally import Tally
 from dwenv.files.folders import claim_folder, first_difference
 from dwenv.files.formats import read_json, write_json
 from dwenv.replays.records import GAMES_FILE, read_records, to_line
@@ -50,6 +51,15 @@ def saved_records(folder: Path, plan: Plan) -> Iterator[Record]:
         if not planned or record.outcome is None or record.turns[-1].round >= rule_set(plan.rules).rounds:
             raise DwenvError(f"{path}: game {game} is not one of the run that {PLAN_FILE} describes")
         yield record
+
+
+def tally_of(folder: Path, plan: Plan, records: Iterable[Record]) -> Tally:
+    tally = Tally(plan)
+    for record in records:
+        tally.add(record)
+    if not tally.games:
+        raise DwenvError(f"{folder}: no game of this run has been finished")
+    return tally
 
 
 @contextmanager

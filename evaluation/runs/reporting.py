@@ -1,38 +1,117 @@
-"""A saved run's results, computed again from its records."""
+"""Saved games' results, computed again from their records."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from os import PathLike as OsPath
 from pathlib import Path
 
-from dwenv.arguments import checked
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
-from dwenv.evaluation.runs.folder import read_plan, saved_records
+from dwenv.evaluation.runs.folder import PLAN_FILE, new_folder, read_plan, saved_records, tally_of
+from dwenv.evaluation.runs.pooling import Experiment
+from dwenv.evaluation.statistics.people import PeopleResults, summarise_people
 from dwenv.evaluation.statistics.results import Results, summarise
-from dwenv.evaluation.statistics.tally import Tally
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike
+from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE, read_records
+from dwenv.rules.records import Record
 
 PAYOFF_FILE = "payoff.csv"
+RATES_FILE = "rates.csv"
 REPORT_FILE = "report.html"
 
 
 @checked
-def report(folder: PathLike, *, html: PathLike | None = None, csv: PathLike | None = None) -> Results:
-    """The results of a run, finished or not. `html` names a file for the report, and `csv` for the payoff matrix."""
-    plan = read_plan(Path(folder))
-    tally = Tally(plan)
-    for record in saved_records(Path(folder), plan):
-        tally.add(record)
-    if not tally.games:
-        raise DwenvError(f"{folder}: no game of this run has been finished")
-    results = summarise(tally, str(folder), resumed=tally.games)
-    export(results, html=html, csv=csv)
+def report(
+    folder: PathLike | Sequence[PathLike], *, html: PathLike | None = None, csv: PathLike | None = None
+) -> Results | PeopleResults:
+    """The results of a run, finished or not; of several runs of one experiment, pooled; or of people's games.
+
+    `html` names a file for the report, and `csv` for the payoff matrix or for people's rates.
+    """
+    folders = distinct_paths(folder)
+    results: Results | PeopleResults
+    if all(map(_is_served, folders)):
+        results, sources = _people_results(folders), {str(each): _served(each, GAMES_FILE) for each in folders}
+    elif len(folders) > 1:
+        experiment = Experiment(folders)
+        results, sources = experiment.results(), {str(each): experiment.records(each) for each in folders}
+    else:
+        plan = read_plan(folders[0])
+        tally = tally_of(folders[0], plan, saved_records(folders[0], plan))
+        results = summarise(tally, str(folders[0]), resumed=tally.games)
+        sources = {str(folders[0]): saved_records(folders[0], plan)}
+    _write_files(results, sources, html, csv)
     return results
 
 
-def export(results: Results, *, html: PathLike | None, csv: PathLike | None) -> None:
-    """Write the report and the payoff matrix of a run that was saved."""
-    if csv:
-        write_table(csv, results.payoff_matrix())
-    if html and results.out:
-        from dwenv.evaluation.html import write_report
+def write_run_files(results: Results, folder: Path) -> None:
+    """The report and the payoff matrix of a run that was saved."""
+    sources = {str(folder): saved_records(folder, results.run)}
+    _write_files(results, sources, folder / REPORT_FILE, folder / PAYOFF_FILE)
 
-        write_report(html, results, saved_records(Path(results.out), results.run))
+
+def default_files(folders: Sequence[Path], html: Path | None, csv: Path | None) -> tuple[Path, Path]:
+    """Where the page and the table go unless they are named: beside the games or, for several folders, in a new one."""
+    place = folders[0] if len(folders) == 1 else new_folder("pooled")
+    return html or place / REPORT_FILE, csv or place / (RATES_FILE if _is_served(folders[0]) else PAYOFF_FILE)
+
+
+def distinct_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for each in [paths] if isinstance(paths, str | OsPath) else paths:
+        check_argument("each run", each, Path)
+        if Path(each).resolve() in found:
+            raise DwenvError(f"{each}: is given twice")
+        found[Path(each).resolve()] = Path(each)
+    if not found:
+        raise DwenvError("give at least one run")
+    return list(found.values())
+
+
+def flat(figures: Struct) -> dict[str, object]:
+    """A Struct of figures as a table's row, with a column for each end of each interval."""
+    row: dict[str, object] = {}
+    for name, value in asdict(figures).items():
+        if name == "intervals" or name.endswith("interval"):
+            named = value if name == "intervals" else {name.removesuffix("interval").rstrip("_"): value}
+            for figure, ends in named.items():
+                prefix = f"{figure}_" if figure else ""
+                row |= dict(zip((f"{prefix}low", f"{prefix}high"), ends or (None, None), strict=True))
+        else:
+            row[name] = value
+    return row
+
+
+def _is_served(folder: Path) -> bool:
+    return (folder / GAMES_FILE).is_file() and not (folder / PLAN_FILE).exists()
+
+
+def _served(folder: Path, name: str) -> Iterator[Record]:
+    if (folder / name).exists():
+        yield from read_records(folder / name, torn_end=True)
+
+
+def _people_results(folders: list[Path]) -> PeopleResults:
+    for folder in folders:
+        if not any(record.people for record in _served(folder, GAMES_FILE)):
+            raise DwenvError(f"{folder}: has no {PLAN_FILE}, and no game that people have finished")
+    finished, left = ([_served(each, name) for each in folders] for name in (GAMES_FILE, UNFINISHED_FILE))
+    return summarise_people(chain(*finished), chain(*left))
+
+
+def _write_files(
+    results: Results | PeopleResults, sources: dict[str, Iterator[Record]], html: PathLike | None, csv: PathLike | None
+) -> None:
+    if csv and isinstance(results, Results):
+        write_table(csv, results.payoff_matrix())
+    elif csv and isinstance(results, PeopleResults):
+        rows = list(map(flat, results.rates))
+        write_table(csv, [list(rows[0]), *(list(row.values()) for row in rows)])
+    if html:
+        from dwenv.evaluation.html.pages import write_results
+
+        write_results(Path(html), results, sources)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from dwenv.evaluation.runs.plan import Plan
 from dwenv.evaluation.statistics.crossplay import CrossPlay, cross_play, cross_play_warnings
+from dwenv.evaluation.statistics.spread import Pool
 from dwenv.evaluation.statistics.standings import HeadToHead, Standing, round_robin, self_play_standings
 from dwenv.evaluation.statistics.tally import Tally
 
@@ -38,6 +39,7 @@ class Results(Struct, frozen=True, kw_only=True):
     """`seconds` is the time that this call spent playing, and `resumed` the games that it found already played.
 
     With one entrant, `standings` holds its self-play. With several, self-play stands apart, in `self_play`.
+    With a `pool`, the figures are of all its runs' games, and `run` has their deals and the first one's seed.
     """
 
     games: int
@@ -54,6 +56,7 @@ class Results(Struct, frozen=True, kw_only=True):
     usage: list[Usage]
     warnings: list[str]
     run: Plan
+    pool: Pool | None = None
 
     def payoff_matrix(self) -> list[list[str | float]]:
         """A table with headings: each row's score against each column or, in cross-play, its decode rate with it."""
@@ -89,7 +92,7 @@ def summarise(tally: Tally, out: str | None, seconds: float = 0.0, resumed: int 
             for (spec, rule), count in sorted(tally.faults.items())
         ],
         usage=[Usage(spec, used, tally.completion_tokens[spec]) for spec, used in sorted(tally.prompt_tokens.items())],
-        warnings=_warnings(tally, crossplay, standings, pairs),
+        warnings=_warnings(tally, crossplay, standings, pairs, out),
         run=plan,
     )
 
@@ -102,7 +105,7 @@ def _curves(tally: Tally) -> list[Curve]:
 
 
 def _warnings(
-    tally: Tally, crossplay: CrossPlay | None, standings: list[Standing], pairs: list[HeadToHead]
+    tally: Tally, crossplay: CrossPlay | None, standings: list[Standing], pairs: list[HeadToHead], out: str | None
 ) -> list[str]:
     plan = tally.plan
     warnings = cross_play_warnings(crossplay, plan) if crossplay else []
@@ -118,7 +121,7 @@ def _warnings(
         warnings.append("Not all the entrants have met from both sides, so this run cannot tell how they rank.")
     elif pairs:
         warnings += _ranking_warnings([each.agent for each in standings], pairs)
-    if tally.games < plan.games:
+    if tally.games < plan.games and out:
         warnings.append(f"Only {tally.games:,} of {plan.games:,} games have been played. Its command resumes the run.")
     return warnings
 

@@ -1,10 +1,12 @@
 """Records boiled down to counts, a few bytes a game, from which every statistic is computed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import accumulate
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from dwenv.evaluation.runs.plan import Batch, Plan
@@ -31,9 +33,9 @@ class Count(IntEnum):
 class Tally:
     """Counts by deal, pairing and side. They do not depend on the order in which records are added."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, kind: type[np.integer] = np.uint8) -> None:
         self.plan = plan
-        self.counts = np.zeros((plan.deals, len(plan.pairings), len(TEAMS), len(Count)), np.uint8)
+        self.counts = np.zeros((plan.deals, len(plan.pairings), len(TEAMS), len(Count)), kind)
         # (entrant, round, intercepted or not)
         self.exposed_turns = Counter[tuple[int, int, bool]]()
         self.moves = Counter[str]()
@@ -44,6 +46,19 @@ class Tally:
         self.completion_tokens = Counter[str]()
         self.games = 0
         self.turns = 0
+
+    @classmethod
+    def pooled(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """Of plans that differ only in seed and deals. Runs with one seed play the same deals, which stay one row."""
+        deals = {each.plan.seed: each.plan.deals for each in sorted(tallies, key=lambda each: each.plan.deals)}
+        starts = dict(zip(sorted(deals), accumulate(map(deals.__getitem__, sorted(deals)), initial=0), strict=False))
+        total = cls(replace(tallies[0].plan, deals=sum(deals.values())), np.int32)
+        for each in tallies:
+            total.counts[starts[each.plan.seed] :][: each.plan.deals] += each.counts
+            total.first_faults = each.first_faults | total.first_faults
+            for name in ("exposed_turns", "moves", "faults", "prompt_tokens", "completion_tokens", "games", "turns"):
+                setattr(total, name, getattr(total, name) + getattr(each, name))
+        return total
 
     def has(self, record: Record) -> bool:
         assert record.match

@@ -1,17 +1,15 @@
 """The report and the viewer, in a real browser."""
 
 import json
-import os
 import random
 import re
-import shutil
 import tracemalloc
 from collections import Counter
 
 import numpy as np
 import pytest
+from browsing import CUT_OFF, HOSTILE, axe_findings, chromium
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
 
 from dwenv import DwenvError, engine, evaluation
 from dwenv.agents.base import Agent
@@ -24,29 +22,11 @@ from dwenv.render import write_outcome
 from dwenv.replays.reading import read_games
 from dwenv.rules.board import Turn
 from dwenv.rules.deals import Deal
+from dwenv.rules.outcomes import Outcome
 from dwenv.rules.records import Entrant, Match, Message, Transcript
 from dwenv.rules.sets import CODES, RULE_SETS, TEAM_INDEX, TEAM_OF
 from dwenv.rules.wording import write_code
 
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-HOSTILE = [
-    "</script><b id=injected>",
-    "<!--<script>",
-    "[bold]",
-    "\x1b[31mred",
-    "\u202egnirts",
-    "=1+1",
-    "<img id=injected src=x.png>",
-    "\"'&amp;{{ 7*7 }}`",
-    "__proto__",
-]
 KEYWORDS = (("anchor", "bishop", "cactus", "dragon"), ("easel", "falcon", "glacier", "harp"))
 # Presses Next to the end as one seat, and reads the page at each step.
 WALK = """seat => {
@@ -57,7 +37,7 @@ WALK = """seat => {
   for (const steps = []; ; press("#next")) {
     steps.push({
       status: texts(document, "#status b")[0],
-      text: texts(document, "#viewer > div").join(" "),
+      text: texts(document, "#game, #status, #teams, #private").join(" "),
       teams: [...document.querySelectorAll(".team")].map(team => ({
         keywords: texts(team, ".keyword bdi"),
         tokens: texts(team, ".tokens span"),
@@ -74,14 +54,8 @@ WALK = """seat => {
 
 @pytest.fixture(scope="module")
 def tab():
-    chromium = os.environ.get("DWENV_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("no browser: put chromium on PATH, or give its path in DWENV_CHROMIUM")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+    with chromium() as browser:
         yield browser.new_page()
-        browser.close()
 
 
 @pytest.fixture
@@ -96,15 +70,18 @@ def visit(tab):
     for event, listener in listeners.items():
         tab.on(event, listener)
 
-    def open_file(path):
+    def open_file(path, place=""):
         opened.append(path.as_uri())
-        tab.goto(path.as_uri())
+        tab.goto("about:blank")
+        tab.goto(path.as_uri() + place)
         return tab
 
     yield open_file
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
-    assert (requests, complaints) == (opened, [])
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    tab.emulate_media(media="screen", color_scheme="light")
+    assert (set(requests), complaints) == (set(opened), [])
 
 
 @pytest.fixture
@@ -183,7 +160,7 @@ def test_each_seat_sees_what_the_engine_shows_it(viewer, rules):
     games = (scripted_game(rules, seed, play_out=True) for seed in range(100))
     record, phases = next(game for game in games if len({fault.role for fault in game[0].faults}) >= 3)
     page = viewer(record)
-    assert page.locator("#seats button:visible").count() == 1 + RULE_SETS[rules].players
+    assert page.locator("#seats button:visible").count() == 2 + RULE_SETS[rules].players
     for seat in RULE_SETS[rules].seats:
         steps = {step["status"]: step for step in page.evaluate(WALK, seat)}
         known = {}
@@ -239,8 +216,7 @@ def test_buttons_keys_and_lists(viewer):
     sides = [Entrant(*[name] * 4) for name in ("one", "two")]
     matches = [Match(*sides, 0, 0), Match(*sides[::-1], 1, 0), Match(*sides[::-1], 3, 1)]
     page = viewer(*(replace(game, match=match) for game, match in zip(games, matches, strict=True)))
-    page.select_option("#pairing", "two against one")
-    page.select_option("#game", index=1)
+    page.select_option("#game", index=2)
     page.focus("#game")
     for key, status in (("Left", "The deal"), ("Right", "Round 1: clues"), ("Right", "Round 1: guesses")):
         page.keyboard.press(f"Arrow{key}")
@@ -253,7 +229,66 @@ def test_buttons_keys_and_lists(viewer):
         games[2].turns[0]
     )
     page.click("#seats [value=blue_1]")
-    assert page.locator("#game option").all_inner_texts() == ["deal 0", "deal 1"]
+    assert games_listed(page)[1:] == ["game 1, deal 0 · two against one", "game 2, deal 1 · two against one"]
+
+
+def games_listed(page):
+    return page.locator("#game option").all_inner_texts()
+
+
+def test_the_address_holds_the_place(viewer):
+    page = viewer(*(scripted_game("dogwhistle", seed)[0] for seed in range(3)))
+
+    def place():
+        return page.input_value("#game"), page.inner_text("[aria-pressed=true]"), page.inner_text("#status b")
+
+    page.select_option("#game", "1")
+    page.click("#seats [value=red_1]")
+    page.click("#next")
+    page.click("#next")
+    page.reload()
+    assert place() == ("1", "red 1", "Round 1: guesses") and page.url.endswith("#game=1&seat=red_1&step=2")
+    page.select_option("#game", "2")
+    page.go_back()
+    assert place() == ("1", "red 1", "Round 1: guesses")
+    page.goto(page.url.partition("#")[0] + "#game=77&seat=nobody&step=x&show=constructor")
+    assert place() == ("0", "no secrets", "The deal") and "no game 77" in page.inner_text("#status")
+
+
+def test_a_game_opens_unspoiled_and_a_tie_break_is_marked(viewer):
+    record, _ = scripted_game("tabletop", mistakes=0, forfeits=0)
+    page = viewer(record)
+    assert page.inner_text("[aria-pressed=true]") == "no secrets" and games_listed(page) == ["game 0"]
+    *steps, last = page.evaluate(WALK, "onlooker")
+    assert not any(word in step["text"] for step in steps for word in (*KEYWORDS[0], *KEYWORDS[1], "A draw"))
+    guessing = steps[2]["teams"][0]
+    assert (guessing["clues"], guessing["code"], guessing["decoder"]) == (list(record.turns[0].clues), [], [])
+    assert last["teams"][1]["keywords"] == list(KEYWORDS[1]) and page.inner_text(".badge") == "tie-break"
+
+
+def test_filters_and_numbers_lead_to_the_games_that_replay_prints(visit, tmp_path, dwenv_cli):
+    dwenv_cli("tournament", "embedding", "cipher", "--deals", 15, "--lang", "en", "--out", "run")
+    lines = (tmp_path / "run" / "games.jsonl").read_bytes().splitlines(keepends=True)
+    (tmp_path / "run" / "games.jsonl").write_bytes(b"".join(lines[::-1]))
+    dwenv_cli("report", "run")
+    records = list(read_games(tmp_path / "run"))
+    page = visit(tmp_path / "run" / "report.html", "#entrant=embedding&opponent=cipher&seat=spectator")
+    own = {n: "red" if r.match.red.name == "embedding" else "blue" for n, r in enumerate(records)}
+    own = {n: team for n, team in own.items() if records[n].match.red != records[n].match.blue}
+    for show, test in {
+        "lost": lambda record, team: record.outcome.payoff(team) < 0,
+        "misread": lambda record, team: any(turn.team == team and not turn.decoded for turn in record.turns),
+        "intercepts": lambda record, team: any(turn.team != team and turn.intercepted for turn in record.turns),
+    }.items():
+        page.select_option("#only-show", show)
+        wanted = [number for number, team in own.items() if test(records[number], team)]
+        assert 0 < len(wanted) < len(own) or show == "lost"
+        assert [int(re.match(r"game (\d+)", text)[1]) for text in games_listed(page)] == wanted
+    number, keywords = page.input_value("#game"), page.locator(".keyword bdi").all_inner_texts()
+    printed = dwenv_cli("replay", "run", "--game", number)[1]
+    assert len(keywords) == 8 and all(keyword in printed for keyword in keywords)
+    dwenv_cli("replay", "run", "--game", 17, "--html", "one.html")
+    assert games_listed(visit(tmp_path / "one.html"))[0].startswith("game 17,")
 
 
 @pytest.mark.parametrize("turns", [0, 3])
@@ -299,6 +334,7 @@ def test_hostile_text_stays_text_in_the_viewer(viewer):
     )
     page = viewer(record, title=f"</title>{everything}")
     assert page.text_content("h1") == printable(f"</title>{everything}")
+    page.click("#seats [value=spectator]")
     page.keyboard.press("ArrowRight")
     assert page.text_content("#private").count(printable(everything)) == 4
     assert page.locator("#injected").count() == 0
@@ -326,14 +362,16 @@ def test_the_cross_play_report_points_out_a_private_code(visit, tmp_path):
     results = report(tmp_path, html=tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
     assert page.locator("main > .warning:not(section ~ *)").all_inner_texts() == results.warnings
-    assert "cipher uses a private code" in results.warnings[-1]
+    assert "cipher uses a private code" in results.warnings[0]
     for kind, cells in (("decoded", results.crossplay.decoding), ("intercepted", results.crossplay.interception)):
         squares = page.locator(f".heat.{kind} td").all()
         drawn = [(square.inner_text(), "shared" in square.get_attribute("class")) for square in squares]
         assert drawn == [(percent(cell.rate, cell.interval), cell.shares_model) for cell in cells]
     assert [row[-1] for row in table(page, "#gaps")] == [percent(g.gap, g.interval) for g in results.crossplay.gaps]
     assert page.locator("#by-round circle").count() == 2 * 7
-    assert page.locator("#pairing option").count() == 4
+    page.locator(".heat.decoded a").nth(1).click()
+    assert [page.input_value(f"#only-{role}") for role in ("encoder", "decoder")] == ["embedding", "cipher"]
+    assert [text.split(" · ")[1] for text in games_listed(page)] == ["embedding → cipher"] * 12
     assert page.locator("#standings, #forfeits, #usage").count() == 0
     assert "sample" not in page.inner_text("#sample")
 
@@ -360,13 +398,44 @@ def test_the_tournament_report(visit, tmp_path):
         f"{100 * scores[first, last]:.1f}",
         f"{100 - 100 * scores[first, last]:.1f}",
     ]
-    assert [row[2] for row in table(page, "#head-to-head .numbers")] == [
+    assert [row[3] for row in table(page, "#head-to-head")] == [
         percent(pair.score, pair.interval) for pair in results.head_to_head
     ]
     assert len(table(page, "#self-play")) == 3
     assert HOSTILE[0] in table(page, "#forfeits")[0][-1]
     assert table(page, "#usage") == [[printable(name), "12,345", "678"]]
-    assert f"sample: {MAX_GAMES} of 240 games" in page.inner_text("#sample")
+    page.locator(".payoff a").first.click()
+    assert len(games_listed(page)) == 40
+    assert "sample: 180 of 240 games" in page.inner_text("#sample")
+
+
+def test_a_large_report_is_whole_at_any_width_and_says_what_the_terminal_says(visit, tmp_path):
+    names = [f"my_bots:Sly,path=runs/experiments/seed{at}/{'w' * 10 * at}" for at in range(6)]
+    entrants = ["cipher", *(Entrant(name, "random", "random", "random") for name in names)]
+    rules = "tabletop,rounds=12,slots=6"
+    evaluation.tournament(entrants, deals=6, lang="en", rules=rules, out=tmp_path)
+    results = report(tmp_path, html=tmp_path / "report.html")
+    page = visit(tmp_path / "report.html", "#seat=spectator&step=99")
+    assert re.fullmatch(r"\*\d+\n\d+ to unbounded", table(page, "#standings")[0][3])
+    assert any("only the prior" in text for text in page.locator(".warning").all_inner_texts())
+    marked = [row[4].startswith("*") for row in table(page, "#head-to-head")]
+    assert marked == [pair.significant for pair in results.head_to_head] and len(set(marked)) == 2
+    turns = [count for curve in results.interception_by_round for count in curve.turns if count]
+    assert 0 < page.locator("#by-round circle").count() == sum(count >= 30 for count in turns) < len(turns)
+    for width, media, scheme in ((1280, "screen", "light"), (700, "print", "light"), (390, "screen", "dark")):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(media=media, color_scheme=scheme)
+        assert page.evaluate(CUT_OFF) == [] and page.locator(".payoff a:visible").count() == 42
+        assert media == "print" or axe_findings(page) == []
+
+
+def test_a_pooled_report_has_the_spread_and_every_runs_games(visit, tmp_path, dwenv_cli):
+    for seed in range(2):
+        evaluation.tournament(["cipher", "random"], deals=3, seed=seed, lang="en", out=f"seed{seed}")
+    spread = report(["seed0", "seed1"], html="pooled.html").pool.spread
+    page = visit(tmp_path / "pooled.html", "#game=seed1:3")
+    assert [row[2] for row in table(page, "#spread")] == [percent(each.mean, each.interval) for each in spread]
+    assert page.inner_text("#game :checked").startswith("seed1, game 3,")
 
 
 @pytest.mark.parametrize("contest", [evaluation.tournament, evaluation.crossplay])
@@ -392,18 +461,21 @@ def many_games(counts, talk=lambda pairing, deal: 0):
             )
 
 
+def games_in(path):
+    return json.loads(re.search(r'id="games">(.*?)</script>', path.read_text("utf-8"), re.DOTALL)[1])
+
+
 def embedded(path, records):
     """How many games of each pairing a viewer of the records holds."""
     write_viewer(path, records, "games")
-    found = re.search(r'id="games">(.*?)</script>', path.read_text("utf-8"), re.DOTALL)
-    return Counter(int(game["teams"][0]["entrant"]["name"]) for game in json.loads(found[1] if found else "[]"))
+    return Counter(int(game["teams"][0]["entrant"]["name"]) for game in games_in(path))
 
 
 @pytest.mark.parametrize(
     ("counts", "talk", "shares"),
     [
         ([1500, 300, 100, 2], lambda pairing, deal: 0, [2, 66, 66, 66]),
-        ([2] * 700, lambda pairing, deal: 0, [1] * MAX_GAMES),
+        ([2] * 700, lambda pairing, deal: 0, [1] * 700),
         ([300, 300], lambda pairing, deal: pairing * 200_000 * (deal < 20), [10, 11]),
     ],
     ids=["uneven pairings", "more pairings than places", "long transcripts"],
@@ -411,19 +483,27 @@ def embedded(path, records):
 def test_the_sample_is_even_bounded_and_the_same_in_any_order(tmp_path, counts, talk, shares):
     records, path = list(many_games(counts, talk)), tmp_path / "page.html"
     assert sorted(embedded(path, records).values()) == shares
-    page = path.read_bytes()
-    assert len(page) < MAX_BYTES + 50_000
+    assert len(path.read_bytes()) < MAX_BYTES + 60_000
+    chosen = {records[game["number"]] for game in games_in(path)}
     for others in (records[::-1], random.Random(0).sample(records, len(records))):
         write_viewer(path, others, "games")
-        assert path.read_bytes() == page
+        assert {others[game["number"]] for game in games_in(path)} == chosen
 
 
-def test_a_game_too_large_for_a_sample_is_shown_alone(tmp_path):
+def test_a_game_too_large_for_a_sample_keeps_its_transcripts_only_alone(tmp_path):
     records, path = list(many_games([2, 2], lambda pairing, deal: MAX_BYTES * pairing)), tmp_path / "page.html"
-    assert embedded(path, records) == {0: 2}
-    assert embedded(path, records[2:]) == {}
-    assert "--game N" in path.read_text("utf-8")
-    assert embedded(path, records[3:]) == {1: 1}
+    assert embedded(path, records) == {0: 2, 1: 1}
+    assert [(game["abridged"], len(game["transcripts"])) for game in games_in(path)] == [(0, 1), (0, 1), (1, 0)]
+    assert embedded(path, records[3:]) == {1: 1} and games_in(path)[0]["transcripts"]
+
+
+def test_a_rare_loss_is_in_the_sample(tmp_path):
+    record, _ = scripted_game("meta")
+    sides = [Entrant(*[name] * 4) for name in "01"]
+    outcomes = [Outcome("blue" if deal == 876 else "red", "points") for deal in range(1000)]
+    games = [replace(record, match=Match(*sides, at, at), outcome=outcome) for at, outcome in enumerate(outcomes)]
+    write_viewer(tmp_path / "page.html", games, "games")
+    assert [game["number"] for game in games_in(tmp_path / "page.html")] == [*range(MAX_GAMES - 1), 876]
 
 
 def test_memory_does_not_grow_with_the_games(tmp_path):

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dwenv.cli import benchmark, contests, evaluate, export, play, replay, train, vectors
+from dwenv.cli import benchmark, contests, evaluate, export, play, replay, serve, train, vectors
 from dwenv.errors import DwenvError
 from dwenv.files.text import printable
 
@@ -22,6 +22,7 @@ app.command()(export.export)
 app.command()(evaluate.evaluate)
 app.command()(replay.replay)
 app.command()(play.play)
+app.command()(serve.serve)
 app.add_typer(train.app, name="train")
 app.add_typer(vectors.app, name="vectors")
 

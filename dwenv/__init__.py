@@ -65,6 +65,6 @@ for _role in ("Encoder", "Decoder", "Interceptor"):
 
 def __getattr__(name: str) -> ModuleType:
     """Let `dwenv.agents` and its like follow a bare `import dwenv`, at no cost to those who never use them."""
-    if name in ("replays", "agents", "evaluation", "training"):
+    if name in ("replays", "agents", "evaluation", "training", "web"):
         return import_module(f"dwenv.{name}")
     raise AttributeError(f"module 'dwenv' has no attribute {name!r}")

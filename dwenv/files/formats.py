@@ -1,5 +1,6 @@
-"""Our own stored formats: their versions, their JSON files and their checksums."""
+"""Our own stored formats: their versions, their JSON and TOML files and their checksums."""
 
+import tomllib
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -7,9 +8,10 @@ from typing import TypeVar
 import msgspec
 
 from dwenv.errors import DwenvError
-from dwenv.files.text import read_text, replacing
+from dwenv.files.text import PathLike, read_text, replacing
 
 _MAX_JSON_MEGABYTES = 16
+_MAX_TOML_MEGABYTES = 1
 
 Stored = TypeVar("Stored")
 
@@ -34,6 +36,15 @@ def read_json(path: Path, shape: type[Stored], version: int) -> Stored:
         return msgspec.convert(raw, shape)
     except (msgspec.DecodeError, RecursionError) as error:
         raise DwenvError(f"{path}: damaged: {error}") from None
+
+
+def read_toml(path: PathLike, shape: type[Stored]) -> Stored:
+    try:
+        return msgspec.convert(tomllib.loads(read_text(path, max_megabytes=_MAX_TOML_MEGABYTES, flag=None)), shape)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise DwenvError(f"{path}: {error}") from None
+    except RecursionError:
+        raise DwenvError(f"{path}: its lists or tables are nested too deeply") from None
 
 
 def write_json(path: Path, value: object) -> None:

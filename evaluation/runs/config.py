@@ -1,6 +1,5 @@
 """A tournament written in a TOML file."""
 
-import tomllib
 from typing import Any
 
 import msgspec
@@ -8,10 +7,9 @@ from msgspec import Struct
 
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
-from dwenv.files.text import PathLike, read_text
+from dwenv.files.formats import read_toml
+from dwenv.files.text import PathLike
 from dwenv.rules.records import Entrant
-
-_MAX_MEGABYTES = 1
 
 
 class _Team(Struct, forbid_unknown_fields=True):
@@ -40,12 +38,7 @@ class _File(Struct, forbid_unknown_fields=True):
 @checked
 def read_tournament(path: PathLike) -> dict[str, Any]:
     """The file's settings, as keyword arguments for `tournament`."""
-    try:
-        file = msgspec.convert(tomllib.loads(read_text(path, max_megabytes=_MAX_MEGABYTES, flag=None)), _File)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise DwenvError(f"{path}: {error}") from None
-    except RecursionError:
-        raise DwenvError(f"{path}: its lists or tables are nested too deeply") from None
+    file = read_toml(path, _File)
     settings = {name: value for name, value in msgspec.structs.asdict(file).items() if value is not None}
     settings |= {name: settings[name].lower() for name in ("rules", "lang") if name in settings}
     return settings | {"entrants": [_entrant(path, number, team) for number, team in enumerate(file.entrants, 1)]}

@@ -1,0 +1,138 @@
+"""Studies, through the server's own interface."""
+
+import json
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from serving import Server, any_move
+
+from dwenv import evaluation
+from dwenv.replays import read_games
+from dwenv.web.studies.file import read_study
+
+HEAD = 'consent = "Do you agree?"\ncompletion_code = "C0DE"\ngames = 2\n'
+GAMES = f"""{HEAD}participants = 6
+[[conditions]]
+name = "hushed"
+partner = "cipher"
+opponent = "random"
+[[conditions]]
+name = "other"
+partner = "random"
+opponent = "random"
+seat = "Blue_1"
+rules = "tabletop,slots=5"
+"""
+TURNS = HEAD + "".join(
+    f'[[conditions]]\nname = "{role}"\nrun = "run"\nrole = "{role}"\nencoder = "cipher"\nrounds = 3\n'
+    for role in ("decoder", "interceptor")
+)
+
+
+def take_part(server, participant):
+    """Every reply on the way to the completion code."""
+    replies = [server.ok("study", {"participant": participant, "consents": True})]
+    while (place := replies[-1])["stage"] == "play":
+        replies += [*server.play_out(place["token"]), server.ok("study", {"participant": participant})]
+    return replies
+
+
+def test_participants_are_balanced_kept_blind_and_can_come_back(tmp_path, dwenv_cli):
+    Path("study.toml").write_text(GAMES)
+    with Server(tmp_path, "study.toml") as server:
+        assert server.ok("study", {"participant": "looker"}) == {"stage": "consent"}
+        assert server.request("study", {"participant": "{{%PROLIFIC_PID%}}", "consents": True})[0] == 400
+        assert server.request("games", {})[0] == 404
+        place = server.ok("study", {"participant": "p0", "consents": True})
+        state = server.ok("move", any_move(server.wait(place["token"])), place["token"])
+        server.stop(signal.SIGKILL)
+        server.start()
+        assert server.ok("study", {"participant": "p0"}) == place
+        assert server.ok("seat", token=place["token"])["changes"] >= state["changes"]
+        for number in range(5):
+            *replies, last = take_part(server, f"p{number}")
+            assert last == {"stage": "done", "code": "C0DE", "link": None}
+            told = json.dumps([server.ok("site"), *replies])
+            assert not any(f'"{secret}"' in told for secret in ("hushed", "other", "C0DE"))
+            assert not any(reply.get("agents", {}).get(seat) for reply in replies for seat in ("red_1", "blue_0"))
+            assert not any(team["entrant"] for reply in replies if "seat" in reply for team in reply["game"]["teams"])
+        server.ok("study", {"participant": "leaver", "consents": True})
+        assert server.request("study", {"participant": "late"}) == (409, {"error": "study_full"})
+        server.stop(signal.SIGTERM)
+
+    _, *rows = (line.split(",") for line in Path("out/participants.csv").read_text().splitlines())
+    assert Counter(row[1] for row in rows) == {"hushed": 3, "other": 3}
+    assert [(row[0], *row[2:]) for row in rows] == [*((f"p{n}", "2", "1") for n in range(5)), ("leaver", "0", "0")]
+    assert {(r.people[0].participant, r.condition) for r in read_games("out")} == {tuple(row[:2]) for row in rows[:5]}
+    results = evaluation.report("out")
+    assert (results.games, results.participants, sum(each.unfinished for each in results.conditions)) == (10, 5, 1)
+
+    Path("study.toml").write_text(GAMES.replace('"cipher"', '"random"'))
+    assert (
+        "holds another study (its partner is 'cipher'" in dwenv_cli("serve", "study.toml", "--port=0", "--out=out")[2]
+    )
+    assert "holds a study" in dwenv_cli("serve", "--agent=random", "--port=0", "--out=out")[2]
+
+
+def test_recorded_turns_are_shown_as_they_were_played(tmp_path, dwenv_cli):
+    evaluation.crossplay(["cipher", "random"], interceptors="random", deals=3, lang="en", rules="tabletop", out="run")
+    sides = {
+        record.keywords_of(team): [(turn.code, turn.clues) for turn in record.turns if turn.team == team][:3]
+        for record in list(read_games("run"))[::-1]
+        for team in ("red", "blue")
+        if record.match.red.encoder == "cipher"
+    }
+    Path("study.toml").write_text(TURNS)
+    with Server(tmp_path, "study.toml") as server:
+        replies = {f"p{number}": take_part(server, f"p{number}") for number in range(4)}
+    records = list(read_games("out"))
+    assert len({(record.people[0].participant, record.keywords) for record in records}) == 8
+    for record in records:
+        [person], role = record.people, record.condition
+        assert [(turn.code, turn.clues) for turn in record.turns] == sides[record.keywords[0]] and not record.faults
+        guesses = [turn.decode if role == "decoder" else turn.intercept for turn in record.turns]
+        assert guesses == [(0, 1, 2) if role == "decoder" else None, (0, 1, 2), (0, 1, 2)]
+        shown = [reply["game"]["teams"][0]["keywords"] for reply in replies[person.participant] if "seat" in reply]
+        assert (list(record.keywords[0]) in shown) == (role == "decoder")
+    rates = [(each.condition, each.figure, each.trials, each.participants) for each in evaluation.report("out").rates]
+    assert rates == [("decoder", "decodes", 12, 2), ("interceptor", "intercepts", 8, 2)]
+    assert dwenv_cli("replay", "out", "--game", 7)[0] == dwenv_cli("evaluate", "out", "--agent", "cipher")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (GAMES.replace("games = 2", "games = two"), "line 3"),
+        (GAMES.replace("games = 2", "games = 0"), "$.games"),
+        (GAMES.replace("games = 2", "game = 2"), "unknown field `game`"),
+        (GAMES.replace('completion_code = "C0DE"', ""), "give a `completion_code`"),
+        (GAMES.replace('completion_code = "C0DE"', 'completion_link = "javascript:1"'), "completion_link"),
+        (GAMES.replace('"other"', '"hushed"'), "two conditions are named 'hushed'"),
+        (GAMES.replace('"cipher"', '"nobody"'), "condition 'hushed': unknown agent"),
+        (GAMES.replace("tabletop", "meta"), "has no seat 'blue_1'"),
+        (GAMES + 'role = "decoder"', "`role` needs a `run`"),
+        ('lang = "fr"\n' + GAMES, "unknown language"),
+        (HEAD + '[[conditions]]\nname = "a"', "give a `partner`"),
+        (TURNS.replace('role = "decoder"', 'role = "encoder"'), "decoder or interceptor"),
+        (TURNS.replace('encoder = "cipher"', ""), "run has cipher; random"),
+        (TURNS.replace("games = 2", "games = 3"), "has 2 sets of keywords"),
+        (TURNS.replace('"run"', '"absent"'), "absent: no such file"),
+    ],
+    ids=lambda value: "" if "\n" in value else value,
+)
+def test_a_mistake_in_the_file_is_named(dwenv_cli, text, message):
+    evaluation.tournament(["cipher", "random"], deals=1, lang="en", out="run")
+    Path("study.toml").write_text(text)
+    status, _, err = dwenv_cli("serve", "study.toml")
+    assert (status, err.count("\n")) == (2, 1) and err.startswith("dwenv: study.toml") and message in err
+    assert not Path("runs").exists()
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    text = GAMES.replace('"Do you agree?"', '"""\n你同意吗？\n\n谢谢。"""')
+    (tmp_path / "clean.toml").write_text(text, "utf-8")
+    (tmp_path / "windows.toml").write_text(text, "utf-8-sig", newline="\r\n")
+    clean, windows = (read_study(tmp_path / name).settings for name in ("clean.toml", "windows.toml"))
+    assert clean == windows and clean.lang == "zh"

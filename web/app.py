@@ -1,0 +1,200 @@
+"""The routes, and the server that answers them."""
+
+import asyncio
+import socket
+import sqlite3
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from typing import TypeVar
+
+import msgspec
+import uvicorn
+from msgspec import Struct
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from threadpoolctl import threadpool_limits
+
+from dwenv.evaluation.html.pages import SHARED_SCRIPTS, SHARED_STYLES, asset
+from dwenv.rules.sets import Role
+from dwenv.rules.views import EncoderView
+from dwenv.web import guards
+from dwenv.web.guards import Guard, Refusal
+from dwenv.web.hall import Hall, Room
+from dwenv.web.lobby import Choice, Claim, Lobby
+from dwenv.web.replies import clue_faults, describe_seat
+from dwenv.web.studies.enrolment import Arrival, Enrolment
+
+Body = TypeVar("Body")
+Handler = Callable[[Request], Awaitable[object]]
+_OWN_SCRIPTS = ("words.js", "calls.js", "rules.js", "moves.js", "table.js", "lobby.js", "study.js", "start.js")
+# Short enough for a proxy's patience.
+_LONG_POLL_SECONDS = 25
+
+
+class _Move(Struct, forbid_unknown_fields=True):
+    """The round and the role name the move, so that it counts once however often it is sent."""
+
+    round: int
+    role: Role
+    move: list[str | int]
+
+
+class _Clues(Struct, forbid_unknown_fields=True):
+    clues: list[str]
+
+
+class _Routes:
+    def __init__(self, hall: Hall, door: Lobby | Enrolment, guard: Guard) -> None:
+        self._hall, self._door, self._guard = hall, door, guard
+
+    def all(self) -> list[Route]:
+        door, hall = self._door, self._hall
+        posts: dict[str, Handler] = {"move": self._move, "check": self._check}
+        if isinstance(door, Lobby):
+
+            async def start(request: Request) -> object:
+                choice = await self._visitors(request, Choice)
+                self._guard.count_address(guards.ARRIVALS, request)
+                return {"token": door.start(hall, choice)}
+
+            async def join(request: Request) -> object:
+                return {"token": door.join(hall, await self._visitors(request, Claim))}
+
+            posts |= {"games": start, "join": join}
+        else:
+
+            async def arrive(request: Request) -> object:
+                arrival = await self._visitors(request, Arrival)
+                return door.arrive(hall, arrival, lambda: self._guard.count_address(guards.ARRIVALS, request))
+
+            posts["study"] = arrive
+        return [
+            self._file("/", "text/html", _page("index.html")),
+            self._file("/play.css", "text/css", *map(asset, SHARED_STYLES), _page("play.css")),
+            self._file("/play.js", "text/javascript", *map(asset, SHARED_SCRIPTS), *map(_page, _OWN_SCRIPTS)),
+            self._file("/api/site", "application/json", msgspec.json.encode(door.describe()).decode()),
+            Route("/api/seat", _answering(self._seat)),
+            *(Route(f"/api/{name}", _answering(handler), methods=["POST"]) for name, handler in posts.items()),
+        ]
+
+    def _file(self, path: str, kind: str, *parts: str) -> Route:
+        content = "\n".join(parts).encode()
+
+        async def send(request: Request) -> Response:
+            self._guard.count_address(guards.OTHER_REQUESTS, request)
+            return Response(content, media_type=kind, headers=guards.HEADERS)
+
+        return Route(path, _answering(send))
+
+    async def _seat(self, request: Request) -> object:
+        """With `after`, it waits until the game has gone beyond that many changes."""
+        room, seat = self._seated(request)
+        if request.query_params.get("after") == str(room.game.seating.changes):
+            await self._hall.wait_for_change(room, _LONG_POLL_SECONDS)
+        if room.game.note_asked(seat):
+            self._hall.save(room)
+        return describe_seat(room, seat)
+
+    async def _move(self, request: Request) -> object:
+        room, seat, move = await self._seated_with(request, _Move)
+        if room.game.answer(seat, move.round, move.role, move.move):
+            room.game.note_asked(seat)
+            self._hall.commit(room)
+        elif room.game.note_asked(seat):
+            self._hall.save(room)
+        return describe_seat(room, seat)
+
+    async def _check(self, request: Request) -> object:
+        room, seat, draft = await self._seated_with(request, _Clues)
+        if not isinstance(view := room.game.table.view(seat), EncoderView):
+            raise Refusal(409, "not_your_move")
+        return {"faults": clue_faults(view, draft.clues)}
+
+    def _seated(self, request: Request) -> tuple[Room, str]:
+        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if not (found := self._hall.find(token, "token")):
+            self._guard.count_address(guards.OTHER_REQUESTS, request)
+            raise Refusal(404, "no_seat")
+        self._guard.count(guards.SEAT_REQUESTS, token)
+        return found
+
+    async def _seated_with(self, request: Request, shape: type[Body]) -> tuple[Room, str, Body]:
+        # The body first: it may be slow to come, and meanwhile the game could leave memory.
+        await request.body()
+        return *self._seated(request), await self._body(request, shape)
+
+    async def _visitors(self, request: Request, shape: type[Body]) -> Body:
+        self._guard.count_address(guards.OTHER_REQUESTS, request)
+        return await self._body(request, shape)
+
+    async def _body(self, request: Request, shape: type[Body]) -> Body:
+        self._guard.check_sender(request)
+        try:
+            return msgspec.json.decode(await request.body(), type=shape)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise Refusal(400, "malformed", detail=str(error)) from None
+
+
+def _page(name: str) -> str:
+    return (files(__package__) / "pages" / name).read_text("utf-8")
+
+
+def _answering(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        try:
+            status, reply = 200, await handler(request)
+        except Refusal as refusal:
+            status, reply = refusal.status, refusal.reply
+        except ClientDisconnect:
+            status, reply = 400, {"error": "malformed"}
+        except sqlite3.Error as error:
+            warnings.warn(f"a request was refused, since it could not be saved: {error}", stacklevel=1)
+            status, reply = 507, {"error": "unsaved"}
+        if isinstance(reply, Response):
+            return reply
+        return Response(msgspec.json.encode(reply), status, guards.HEADERS, "application/json")
+
+    return endpoint
+
+
+def run_app(
+    hall: Hall, door: Lobby | Enrolment, hosts: Sequence[str], listener: socket.socket, ready: Callable[[], object]
+) -> None:
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        tidying = asyncio.create_task(hall.keep_tidy())
+        ready()
+        yield
+        tidying.cancel()
+        hall.write_files()
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            hall.close()
+            await super().shutdown(sockets)
+
+    app = Starlette(
+        routes=_Routes(hall, door, Guard(hosts)).all(),
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)],
+        lifespan=lifespan,
+        max_body_size=guards.MAX_BODY_BYTES,
+    )
+    config = uvicorn.Config(
+        app,
+        # The access log would hold addresses and participants' ids.
+        access_log=False,
+        log_level="error",
+        ws="none",
+        limit_concurrency=guards.MAX_CONNECTIONS,
+        timeout_keep_alive=_LONG_POLL_SECONDS,
+        timeout_graceful_shutdown=5,
+    )
+    # An agent's arithmetic leaves the other cores to the server.
+    with threadpool_limits(1):
+        Server(config).run([listener])

@@ -1,0 +1,76 @@
+"""Starting the server: everything that can be wrong is found before it takes its first request."""
+
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from ipaddress import ip_address
+from pathlib import Path
+
+from dwenv.arguments import checked
+from dwenv.errors import DwenvError, require_extra
+from dwenv.files.folders import claim_folder
+from dwenv.files.text import PathLike
+
+_USUAL_PORTS = range(8000, 8010)
+_BACKLOG = 2048
+
+
+@checked
+def serve(
+    study: PathLike | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    out: PathLike | None = None,
+    agents: Sequence[str] = (),
+    rules: Sequence[str] = (),
+    allow_hosts: Sequence[str] = (),
+    ready: Callable[[str, Path], object] = print,
+) -> None:
+    """Serve free play, or the study that a TOML file describes, until interrupted.
+
+    `agents` and `rules` list what players may pick. `allow_hosts` are the names under which a proxy or a tunnel passes
+    requests on. `ready` is given the address and the folder, once the server listens.
+    """
+    require_extra("web", "serving games")
+    from dwenv.web.app import run_app
+    from dwenv.web.hall import Hall
+    from dwenv.web.lobby import Lobby
+    from dwenv.web.store import Store, check_folder
+    from dwenv.web.studies.enrolment import Enrolment
+    from dwenv.web.studies.file import read_study
+
+    if study and (agents or rules):
+        raise DwenvError("a study's agents and rules go in its file")
+    folder = Path(out or Path("runs", Path(study).stem if study else "play"))
+    door = Enrolment(read_study(Path(study))) if study else Lobby(agents, rules)
+    with (
+        _listen(host, port) as listener,
+        claim_folder(folder, "serving these games", lambda: check_folder(folder, door.design)),
+        closing(Store(folder, door.design)) as store,
+    ):
+        bound, port = listener.getsockname()[:2]
+        # Another site could point its own name at loopback, so there only the names that we know are answered.
+        local = ["localhost", "127.0.0.1", "[::1]", _bracketed(host)]
+        names = [*local, *allow_hosts] if allow_hosts or ip_address(bound).is_loopback else ["*"]
+        shown = socket.gethostname() if ip_address(bound).is_unspecified else _bracketed(host)
+        address = f"http://{shown}:{port}/{door.query}"
+        run_app(Hall(store, door.staff), door, names, listener, lambda: ready(address, folder))
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for each in _USUAL_PORTS if port is None else [port]:
+        try:
+            listener = socket.create_server((host, each), family=family, backlog=_BACKLOG)
+        except (OSError, OverflowError, TypeError) as error:
+            cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        else:
+            # Else a reply's body can wait 40 ms for its headers to be acknowledged.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+    raise DwenvError(f"cannot listen on {host}, port {each}: {cause}; choose another --port or --host")
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host

@@ -1,0 +1,107 @@
+"""A participant's way through a study: consent, a condition, the games, and the completion code."""
+
+import secrets
+from collections.abc import Callable
+from typing import Annotated, Any, cast
+
+import msgspec
+from msgspec import Meta, Struct
+
+from dwenv import engine
+from dwenv.envs.options import CheckedOptions
+from dwenv.errors import DwenvError
+from dwenv.rules.deals import draw_deal
+from dwenv.rules.seeds import hashed_rng
+from dwenv.rules.sets import TEAM_OF, TEAMS
+from dwenv.web.games import Game, Place, Seating
+from dwenv.web.guards import Refusal
+from dwenv.web.hall import Hall
+from dwenv.web.staff import Staff
+from dwenv.web.studies.file import Condition, Study
+from dwenv.web.studies.turns import SEAT_OF, Guesser, read_scripts
+from dwenv.words import check_lang, load_deck
+
+# Given a participant and how many games they have had, their next.
+Dealing = Callable[[str, int], Game]
+
+
+class Arrival(Struct, forbid_unknown_fields=True):
+    participant: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,127}\Z")]
+    consents: bool = False
+
+
+class Enrolment:
+    def __init__(self, study: Study) -> None:
+        self._study = settings = study.settings
+        self.query = f"?{settings.id_parameter}=ID"
+        # What may not change once there are participants. The texts and the codes may.
+        conditions = {f"condition {each.name!r}": msgspec.to_builtins(each) for each in settings.conditions}
+        self.design = {"games": settings.games, "lang": settings.lang, "deck": settings.deck, **conditions}
+        self._dealings: dict[str, Dealing] = {}
+        place = str(study.path)
+        try:
+            self._deck = load_deck(settings.deck, check_lang(settings.lang))
+            self.staff = Staff(self._deck if settings.deck else None)
+            for each in settings.conditions:
+                place = f"{study.path}, condition {each.name!r}"
+                self._dealings[each.name] = self._turns(each) if each.run else self._games(each)
+        except DwenvError as error:
+            raise DwenvError(f"{place}: {error}") from None
+
+    def describe(self) -> dict[str, Any]:
+        told = ("title", "consent", "lang", "games", "id_parameter")
+        return {"study": {name: getattr(self._study, name) for name in told}}
+
+    def arrive(self, hall: Hall, arrival: Arrival, count_new: Callable[[], None]) -> dict[str, Any]:
+        """Where the participant has got to. Nothing is stored of one who has not consented."""
+        participant, study = arrival.participant, self._study
+        condition = hall.store.condition_of(participant)
+        if condition is None:
+            assigned = hall.store.assigned()
+            if sum(assigned.values()) >= study.participants:
+                raise Refusal(409, "study_full")
+            if not arrival.consents:
+                return {"stage": "consent"}
+            count_new()
+            hall.check_space()
+            condition = min(self._dealings, key=lambda name: (assigned.get(name, 0), secrets.randbits(64)))
+            hall.store.add_participant(participant, condition)
+        numbers = hall.store.games_of(participant)
+        game = hall.room(numbers[-1]).game if numbers else None
+        if game is None or game.table.state.over:
+            if len(numbers) >= study.games:
+                return {"stage": "done", "code": study.completion_code, "link": study.completion_link}
+            game = hall.open(self._dealings[condition](participant, len(numbers)), participant).game
+            numbers.append(game.number)
+        [place] = game.seating.places.values()
+        return {"stage": "play", "token": place.token, "game": len(numbers)}
+
+    def _games(self, condition: Condition) -> Dealing:
+        assert condition.seat and condition.rules and condition.partner and condition.opponent
+        setup, seat = CheckedOptions.of(rules=condition.rules, lang=self._study.lang, deck=self._deck), condition.seat
+        if seat not in setup.rules.seats:
+            raise DwenvError(f"{setup.rules.name} has no seat {seat!r}; choose from {', '.join(setup.rules.seats)}")
+        specs = {team: condition.partner if team == TEAM_OF[seat] else condition.opponent for team in TEAMS}
+        for spec in specs.values():
+            self.staff.agent(spec, setup.lang).check_rules(setup.rules)
+
+        def deal(participant: str, played: int) -> Game:
+            state = engine.start(draw_deal(setup.deck, setup.rules, secrets.randbits(128)), setup.rules, setup.lang)
+            return Game.start(Seating(condition.name, {seat: Place(participant)}, specs), state)
+
+        return deal
+
+    def _turns(self, condition: Condition) -> Dealing:
+        assert condition.run and condition.rounds
+        role = cast(Guesser, condition.role)
+        scripts = read_scripts(condition.run, role, condition.encoder, condition.rounds)
+        if len(scripts) < self._study.games:
+            wanted = f"each participant needs {self._study.games}"
+            raise DwenvError(f"{condition.run} has {len(scripts)} sets of keywords with turns to show, and {wanted}")
+
+        def deal(participant: str, played: int) -> Game:
+            script = scripts[hashed_rng("turns", participant).permutation(len(scripts))[played]]
+            seating = Seating(condition.name, {SEAT_OF[role]: Place(participant)}, script=script)
+            return Game.start(seating, script.start())
+
+        return deal

@@ -39,7 +39,7 @@ _EXTRAS = {
     "neural": ("torch", "transformers", "accelerate", "sentence_transformers", "matplotlib", "tensorboard"),
     "llm": ("openai",),
     "ray": ("ray",),
-    "web": ("starlette", "uvicorn", "limits"),
+    "web": ("starlette", "uvicorn"),
 }
 
 

@@ -80,13 +80,14 @@ class Hall:
             room.game = self._load(room.game.number)
             raise
 
-    def commit(self, room: Room) -> None:
-        """Save a change that the other seats should hear of."""
+    def commit(self, room: Room, *, quietly: bool = False) -> None:
+        """Save a change, tell the other seats, and go on from it."""
         self.save(room)
         if room.game.table.state.over:
             with _warning_if_unwritten():
                 self.store.write_finished()
-        room.announce()
+        if not quietly:
+            room.announce()
         self._wake_agents(room)
 
     async def wait_for_change(self, room: Room, seconds: float) -> None:
@@ -132,9 +133,12 @@ class Hall:
             _warn(f"the agent at {seat} forfeited a move in {room.game.seating.condition!r}: {move.detail}")
         del room.thinking[seat]
         room.stalled.discard(seat)
+        table, round = room.game.table, room.game.table.state.board.round
         room.game.play(seat, move)
+        # While only agents move within a round, nobody need be woken.
+        news = table.state.over or table.state.board.round > round or table.people & dict(table.state.waiting).keys()
         with _warning_if_unwritten():
-            self.commit(room)
+            self.commit(room, quietly=not news)
 
     async def _ask_until_answered(self, room: Room, seat: str, role: Role) -> object:
         seating, table, pause = room.game.seating, room.game.table, 1

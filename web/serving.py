@@ -1,5 +1,6 @@
 """Starting the server: everything that can be wrong is found before it takes its first request."""
 
+import re
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -38,12 +39,12 @@ def serve(
     from dwenv.web.lobby import Lobby
     from dwenv.web.store import Store, check_folder
     from dwenv.web.studies.enrolment import Enrolment
-    from dwenv.web.studies.file import read_study
 
     if study and (agents or rules):
         raise DwenvError("a study's agents and rules go in its file")
+    allow_hosts = list(map(_host_name, allow_hosts))
     folder = Path(out or Path("runs", Path(study).stem if study else "play"))
-    door = Enrolment(read_study(Path(study))) if study else Lobby(agents, rules)
+    door = Enrolment(Path(study)) if study else Lobby(agents, rules)
     with (
         _listen(host, port) as listener,
         claim_folder(folder, "serving these games", lambda: check_folder(folder, door.design)),
@@ -70,6 +71,13 @@ def _listen(host: str, port: int | None) -> socket.socket:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return listener
     raise DwenvError(f"cannot listen on {host}, port {each}: {cause}; choose another --port or --host")
+
+
+def _host_name(given: str) -> str:
+    """People paste a tunnel's whole address."""
+    if not (found := re.fullmatch(r"(?:https?://)?([\w.-]+|\[[\da-f:]+\])(?::\d+)?(?:/.*)?", given.strip().lower())):
+        raise DwenvError(f"{given!r:.80} is not a host's name, such as games.example.org")
+    return found[1]
 
 
 def _bracketed(host: str) -> str:

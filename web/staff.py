@@ -58,24 +58,30 @@ class _Line:
     def __init__(self) -> None:
         self._waiting = deque[tuple[Callable[[], Any], Future[Any]]]()
         self._last_taken = -inf
+        self._next_look: asyncio.TimerHandle | None = None
 
     async def run(self, call: Callable[[], Any]) -> Any:
         future = Future[Any]()
-        result = asyncio.wrap_future(future)
         self._waiting.append((call, future))
-        while not (future.running() or future.done()):
+        self._keep_moving()
+        return await asyncio.wrap_future(future)
+
+    def _keep_moving(self) -> None:
+        if self._next_look:
+            self._next_look.cancel()
+        if self._waiting:
+            self._next_look = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._keep_moving)
             if time.monotonic() - self._last_taken > _PATIENCE_SECONDS:
                 self._last_taken = time.monotonic()
                 Thread(target=self._work, daemon=True).start()
-            await asyncio.wait([result], timeout=_PATIENCE_SECONDS)
-        return await result
 
     def _work(self) -> None:
         with suppress(IndexError):
             while True:
                 call, future = self._waiting.popleft()
                 self._last_taken = time.monotonic()
-                future.set_running_or_notify_cancel()
+                if not future.set_running_or_notify_cancel():
+                    continue
                 try:
                     future.set_result(call())
                 except Exception as error:

@@ -48,7 +48,7 @@ def server(tmp_path_factory):
         f"--agent={each}" for each in ("random", "cipher", "slow=bots:Stuck,key=hush", "bots:Broken", "bots:Away")
     ]
     rules = [f"--rules={each}" for each in ("dogwhistle", "tabletop", "meta", SIZED)]
-    with Server(folder, *agents, *rules, "--allow-host", "play.example") as server:
+    with Server(folder, *agents, *rules, "--allow-host", "https://Play.example/") as server:
         yield server
 
 
@@ -270,6 +270,7 @@ def test_mistakes_at_the_start_are_one_line(server, dwenv_cli, tmp_path):
         "--agent nobody": "unknown agent",
         "--agent random=cipher": "two agents are called",
         "--rules chess": "unknown rules",
+        "--allow-host a*b": "not a host's name",
         "study.toml": "go in its file",
     }.items():
         status, out, err = dwenv_cli("serve", "--agent=random", *arguments.split())

@@ -134,5 +134,5 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     text = GAMES.replace('"Do you agree?"', '"""\n你同意吗？\n\n谢谢。"""')
     (tmp_path / "clean.toml").write_text(text, "utf-8")
     (tmp_path / "windows.toml").write_text(text, "utf-8-sig", newline="\r\n")
-    clean, windows = (read_study(tmp_path / name).settings for name in ("clean.toml", "windows.toml"))
+    clean, windows = (read_study(tmp_path / name) for name in ("clean.toml", "windows.toml"))
     assert clean == windows and clean.lang == "zh"

@@ -29,7 +29,12 @@ function showLobby({ offers, rules: ruleSets }) {
       pick(name, values);
       const options = values.map((value) => new Option(describe(value), value, false, value === choice[name]));
       const onchange = ({ target }) => change(name, { [name]: target.value });
-      return element("div", "field", element("label", { for: name }, label), element("select", { id: name, onchange }, options));
+      return element(
+        "div",
+        "field",
+        element("label", { for: name }, label),
+        element("select", { id: name, onchange }, options),
+      );
     }
 
     function duty(seat) {
@@ -39,11 +44,26 @@ function showLobby({ offers, rules: ruleSets }) {
 
     const friends = others.map((seat) => {
       const onchange = ({ target }) =>
-        change(seat, { friends: others.filter((each) => (each === seat ? target.checked : choice.friends.includes(each))) });
-      const box = element("input", { type: "checkbox", id: seat, onchange, checked: choice.friends.includes(seat) && "checked" });
-      return element("label", "choice", box, `${seatName(seat)} · ${colourOf(seat) === own ? say.yourPartner : say.anOpponent}`);
+        change(seat, {
+          friends: others.filter((each) => (each === seat ? target.checked : choice.friends.includes(each))),
+        });
+      const box = element("input", {
+        type: "checkbox",
+        id: seat,
+        onchange,
+        checked: choice.friends.includes(seat) && "checked",
+      });
+      return element(
+        "label",
+        "choice",
+        box,
+        `${seatName(seat)} · ${colourOf(seat) === own ? say.yourPartner : say.anOpponent}`,
+      );
     });
-    const agents = [["partner", say.partner, true], ["opponent", say.opponents, false]].map(([name, label, ours]) => {
+    const agents = [
+      ["partner", say.partner, true],
+      ["opponent", say.opponents, false],
+    ].map(([name, label, ours]) => {
       const field = select(name, label, offered[rules.name]);
       return needed(ours) && field;
     });
@@ -52,13 +72,25 @@ function showLobby({ offers, rules: ruleSets }) {
       select("rules", say.rules, Object.keys(offered), (name) => `${name} · ${say.ruleSummary(ruleSets[name])}`),
       select("seat", say.yourSeat, seats, (seat) => `${seatName(seat)} · ${duty(seat)}`),
       agents,
-      element("fieldset", "friends", element("legend", "", say.friends), element("div", "choices", friends), element("p", "note", say.friendsNote)),
+      element(
+        "fieldset",
+        "friends",
+        element("legend", "", say.friends),
+        element("div", "choices", friends),
+        element("p", "note", say.friendsNote),
+      ),
     ];
-    const start = async () => goToSeat((await call("games", { body: { ...kept("choice", choice), player: player() } })).token);
+    const start = async () =>
+      goToSeat((await call("games", { body: { ...kept("choice", choice), player: player() } })).token);
     const resume = kept("seat") && element("p", "", element("a", { href: `#seat=${kept("seat")}` }, say.resume));
     return [
       element("p", "pitch", say.pitch),
-      element("div", "lobby", element("section", "", element("h2", "", say.newGame), form("", fields, say.start, start), resume), drawRules(rules, { open: true })),
+      element(
+        "div",
+        "lobby",
+        element("section", "", element("h2", "", say.newGame), form("", fields, say.start, start), resume),
+        drawRules(rules, { open: true }),
+      ),
     ];
   }
   show(draw);
@@ -67,7 +99,15 @@ function showLobby({ offers, rules: ruleSets }) {
 // The seat is taken by a press and not by the visit, since chat programs visit links too.
 function showInvitation(invitation) {
   const join = async () => goToSeat((await call("join", { body: { invitation, player: player() } })).token);
-  show(() => element("section", "", element("h2", "", say.invited), element("p", "", say.pitch), form("", [], say.takeSeat, join)));
+  show(() =>
+    element(
+      "section",
+      "",
+      element("h2", "", say.invited),
+      element("p", "", say.pitch),
+      form("", [], say.takeSeat, join),
+    ),
+  );
 }
 
 function playFreely(token, teach) {

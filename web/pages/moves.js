@@ -34,7 +34,13 @@ function textBoxes(number, draft, lang) {
 }
 
 const pastClues = (clues, lang) =>
-  clues.length ? element("span", { class: "past", lang }, clues.map((clue) => element("bdi", "", clue))) : element("span", "past none", say.nothingYet);
+  clues.length
+    ? element(
+        "span",
+        { class: "past", lang },
+        clues.map((clue) => element("bdi", "", clue)),
+      )
+    : element("span", "past none", say.nothingYet);
 
 // The server judges the clues as they are typed, so that the page need not know the rules.
 function clueFields({ task, keywords, token, draft, lang }) {
@@ -63,8 +69,22 @@ function clueFields({ task, keywords, token, draft, lang }) {
   const fields = task.code.map((slot, at) => {
     boxes[at].setAttribute("aria-describedby", notes[at].id);
     for (const kind of ["input", "compositionend"]) boxes[at].addEventListener(kind, checkSoon);
-    const label = element("label", { for: boxes[at].id }, `${say.clueFor(at + 1)} `, slotMark(slot), " ", element("b", { lang }, keywords[slot]));
-    return element("div", "field", label, boxes[at], task.history[slot].length > 0 && pastClues(task.history[slot], lang), notes[at]);
+    const label = element(
+      "label",
+      { for: boxes[at].id },
+      `${say.clueFor(at + 1)} `,
+      slotMark(slot),
+      " ",
+      element("b", { lang }, keywords[slot]),
+    );
+    return element(
+      "div",
+      "field",
+      label,
+      boxes[at],
+      task.history[slot].length > 0 && pastClues(task.history[slot], lang),
+      notes[at],
+    );
   });
 
   async function problem() {
@@ -79,7 +99,12 @@ function clueFields({ task, keywords, token, draft, lang }) {
 function keywordFields({ task, draft, lang }) {
   const { boxes, read } = textBoxes(task.history.length, draft, lang);
   const fields = boxes.map((box, slot) =>
-    element("div", "field", element("label", { for: box.id }, slotMark(slot), " ", pastClues(task.history[slot], lang)), box),
+    element(
+      "div",
+      "field",
+      element("label", { for: box.id }, slotMark(slot), " ", pastClues(task.history[slot], lang)),
+      box,
+    ),
   );
   return { fields: element("div", "fields", fields), read, problem: () => undefined };
 }
@@ -91,12 +116,24 @@ function guessFields({ task, keywords, draft, lang, slots }) {
       element(
         "label",
         "choice",
-        element("input", { type: "radio", name: `clue-${at}`, value: `${slot}`, checked: draft[at] === slot && "checked" }),
+        element("input", {
+          type: "radio",
+          name: `clue-${at}`,
+          value: `${slot}`,
+          checked: draft[at] === slot && "checked",
+        }),
         slotMark(slot),
-        intercepts ? element("span", "unseen", task.history[slot].join(", ")) : element("bdi", { lang }, keywords[slot]),
+        intercepts
+          ? element("span", "unseen", task.history[slot].join(", "))
+          : element("bdi", { lang }, keywords[slot]),
       ),
     );
-    return element("fieldset", "", element("legend", { lang }, element("bdi", "", clue)), element("div", "choices", choices));
+    return element(
+      "fieldset",
+      "",
+      element("legend", { lang }, element("bdi", "", clue)),
+      element("div", "choices", choices),
+    );
   });
   const history = slots.map((slot) => element("li", "", slotMark(slot), " ", pastClues(task.history[slot], lang)));
   const read = () => groups.map((group) => Number(group.querySelector(":checked")?.value ?? -1));

@@ -16,7 +16,10 @@ async function takePart(study, consents = false) {
 }
 
 function drawConsent(study) {
-  const paragraphs = study.consent.trim().split(/\n\s*\n/).map((text) => element("p", "", text));
+  const paragraphs = study.consent
+    .trim()
+    .split(/\n\s*\n/)
+    .map((text) => element("p", "", text));
   const agreement = form("", [], say.agree, () => takePart(study, true).catch(showError));
   const decline = () => show(() => element("section", "", element("p", { role: "status" }, say.declined)));
   agreement.append(" ", element("button", { type: "button", onclick: decline }, say.decline));

@@ -56,7 +56,9 @@ async function sit(token, { after, progress, teach }) {
   }
 
   async function settle(reply) {
-    return reply.task || reply.over ? reply : call(`seat?after=${reply.changes}`, { token }).then((next) => (next.task || next.over ? next : undefined));
+    return reply.task || reply.over
+      ? reply
+      : call(`seat?after=${reply.changes}`, { token }).then((next) => (next.task || next.over ? next : undefined));
   }
 
   accept(await call("seat", { token }));
@@ -71,12 +73,20 @@ const colourOf = (seat) => seat.split("_")[0];
 function drawStanding({ seat, rules, game, over, only }, progress) {
   const round = !over && game.rounds.length < rules.rounds && say.round(game.rounds.length + 1, rules.rounds);
   const parts = [progress, round, !only && element("b", "", say.youAre(seatName(seat)))];
-  return element("p", `standing ${colourOf(seat)}`, parts.filter(Boolean).map((part) => element("span", "", part)));
+  return element(
+    "p",
+    `standing ${colourOf(seat)}`,
+    parts.filter(Boolean).map((part) => element("span", "", part)),
+  );
 }
 
 function drawInvitations({ invitations, seat }) {
   const rows = Object.entries(invitations).map(([other, key]) => {
-    const link = element("input", { id: `link-${other}`, readonly: "readonly", value: new URL(`#join=${key}`, location.href).href });
+    const link = element("input", {
+      id: `link-${other}`,
+      readonly: "readonly",
+      value: new URL(`#join=${key}`, location.href).href,
+    });
     const copy = async ({ target }) => {
       link.select();
       // The clipboard's own interface exists only on https and on loopback.
@@ -84,7 +94,13 @@ function drawInvitations({ invitations, seat }) {
       target.textContent = say.copied;
     };
     const label = `${seatName(other)} · ${colourOf(other) === colourOf(seat) ? say.yourPartner : say.anOpponent}`;
-    return element("div", "invitation", element("label", { for: link.id }, label), link, element("button", { onclick: copy }, say.copy));
+    return element(
+      "div",
+      "invitation",
+      element("label", { for: link.id }, label),
+      link,
+      element("button", { onclick: copy }, say.copy),
+    );
   });
   const local = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
   const note = element("p", "note", say.inviteNote, local && ` ${say.localNote}`);
@@ -97,11 +113,21 @@ function drawLastRound({ game, seat, only }) {
     const team = game.teams[side];
     const ours = team.seats.includes(seat);
     if (only && !turn[only]) return null;
-    let verdicts = [turn.decoder[2] ? say.read(ours) : say.misread(ours), turn.interceptor && (turn.interceptor[2] ? say.intercepted(ours) : say.safe(ours))];
+    let verdicts = [
+      turn.decoder[2] ? say.read(ours) : say.misread(ours),
+      turn.interceptor && (turn.interceptor[2] ? say.intercepted(ours) : say.safe(ours)),
+    ];
     if (only) verdicts = [say.answer(turn[only][2])];
     if (!turn.clues) verdicts = [say.forfeited(ours)];
-    const meant = turn.clues?.map((clue, at) => element("span", { lang: game.lang }, element("bdi", "", clue), " ", slotMark(turn.code[at])));
-    return element("li", team.colour, element("b", "", verdicts.filter(Boolean).join(" ")), element("span", "meant", meant));
+    const meant = turn.clues?.map((clue, at) =>
+      element("span", { lang: game.lang }, element("bdi", "", clue), " ", slotMark(turn.code[at])),
+    );
+    return element(
+      "li",
+      team.colour,
+      element("b", "", verdicts.filter(Boolean).join(" ")),
+      element("span", "meant", meant),
+    );
   });
   const heading = element("h2", { id: "last-round" }, say.lastRound(game.rounds.length));
   return lines.some(Boolean) && element("section", "recap", heading, element("ul", { id: "recap" }, lines));
@@ -129,7 +155,10 @@ function drawResult(state, after) {
   const result = outcome && (outcome.winner ? (outcome.winner === colourOf(seat) ? "won" : "lost") : "drawn");
   const heading = only ? say.score(answers.filter(([, , right]) => right).length, answers.length) : say.result[result];
   const reason = outcome && element("p", "", say.reasons[outcome.reason]);
-  return [drawLastRound(state), element("section", "result", element("h2", { id: "now", tabindex: "-1" }, heading), reason, after)];
+  return [
+    drawLastRound(state),
+    element("section", "result", element("h2", { id: "now", tabindex: "-1" }, heading), reason, after),
+  ];
 }
 
 // The server has left out whatever the seat may not know, so the spectator's picture is the seat's.
@@ -148,7 +177,11 @@ function drawNotes({ game, seat, only, outcome, people, agents }, reviewed, revi
     return (team.encodes || !only) && drawTeam(known, shown, { withTurn: Boolean(outcome) });
   });
   const rounds = game.rounds.map((_, at) =>
-    element("button", { "aria-pressed": `${at === round}`, "aria-label": say.lastRound(at + 1), onclick: () => review(at) }, `${at + 1}`),
+    element(
+      "button",
+      { "aria-pressed": `${at === round}`, "aria-label": say.lastRound(at + 1), onclick: () => review(at) },
+      `${at + 1}`,
+    ),
   );
   return element(
     "section",

@@ -28,7 +28,8 @@ const WORDS = {
     example: ["piano", "winter", "ocean", "bread", "doctor", "train"],
     exampleClues: ["keys", "snow", "wave", "toast"],
     exampleText: (code, clues) => `With these keywords, the code ${code} might be sent as ${clues.join(", ")}.`,
-    decodeRule: "The encoder's partner sees the keywords, and decodes: puts each clue in its slot. A wrong code is a miscommunication.",
+    decodeRule:
+      "The encoder's partner sees the keywords, and decodes: puts each clue in its slot. A wrong code is a miscommunication.",
     interceptRule: (r) =>
       `${r.intercept_in_first_round ? "An" : "From round 2, an"} opponent tries too, without the keywords, by comparing the clues with those of earlier rounds. A right code is an interception. Then the code is shown to all.`,
     advice: "So a good clue is clear to your partner, and unlike the clues that its keyword has had before.",
@@ -56,7 +57,13 @@ const WORDS = {
     friendsNote: "You get a link for each. Agents fill the other seats.",
     yourPartner: "your partner",
     anOpponent: "an opponent",
-    duty: { first: "encodes first", second: "decodes first", encoder: "encodes", decoder: "decodes", interceptor: "intercepts" },
+    duty: {
+      first: "encodes first",
+      second: "decodes first",
+      encoder: "encodes",
+      decoder: "decodes",
+      interceptor: "intercepts",
+    },
     start: "Start the game",
     invited: "You are invited to a game",
     takeSeat: "Take the seat",
@@ -86,7 +93,8 @@ const WORDS = {
     hints: {
       encoder: (code) => `Your secret code is ${code}. Everyone will see the clues, in this order.`,
       decoder: () => "Which keyword does each clue point to? No keyword is meant twice.",
-      interceptor: () => "These are their earlier clues for each slot. Where does each new one belong? No slot is meant twice.",
+      interceptor: () =>
+        "These are their earlier clues for each slot. Where does each new one belong? No slot is meant twice.",
       keyword_guesser: () => "These were their clues for each slot. The team with more keywords right wins.",
     },
     clueFor: (number) => `Clue ${number}, for`,
@@ -177,7 +185,8 @@ const WORDS = {
 
     howToPlay: "玩法",
     keywordsRule: (r) => `每队有 ${r.slots} 个保密的关键词，编号从 0 到 ${r.slots - 1}。`,
-    codeRule: (r) => `每回合，队里的加密者会看到一组由 ${r.code_length} 个编号组成的密码，并按顺序为对应的关键词各给一条线索。`,
+    codeRule: (r) =>
+      `每回合，队里的加密者会看到一组由 ${r.code_length} 个编号组成的密码，并按顺序为对应的关键词各给一条线索。`,
     example: ["钢琴", "冬天", "大海", "面包", "医生", "火车"],
     exampleClues: ["黑白键", "雪人", "波浪", "早餐"],
     exampleText: (code, clues) => `例如，用这些关键词，密码 ${code} 可以说成：${clues.join("、")}。`,
@@ -230,7 +239,12 @@ const WORDS = {
     notesNote: "以往的每条线索都记在它所指的编号下面。",
     waiting: (seats) => `正在等待${listed(seats)}……`,
     stalled: "电脑玩家暂时没有响应。服务器会继续重试，你的操作都已保存。",
-    tasks: { encoder: "请给出线索", decoder: "解读队友的线索", interceptor: "拦截对方的密码", keyword_guesser: "加赛：猜对方的关键词" },
+    tasks: {
+      encoder: "请给出线索",
+      decoder: "解读队友的线索",
+      interceptor: "拦截对方的密码",
+      keyword_guesser: "加赛：猜对方的关键词",
+    },
     hints: {
       encoder: (code) => `你的密码是 ${code}。所有人都会按这个顺序看到线索。`,
       decoder: () => "每条线索指的是哪个关键词？同一个关键词不会出现两次。",

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, cast
 
 import msgspec
@@ -17,7 +18,7 @@ from dwenv.web.games import Game, Place, Seating
 from dwenv.web.guards import Refusal
 from dwenv.web.hall import Hall
 from dwenv.web.staff import Staff
-from dwenv.web.studies.file import Condition, Study
+from dwenv.web.studies.file import Condition, read_study
 from dwenv.web.studies.turns import SEAT_OF, Guesser, read_scripts
 from dwenv.words import check_lang, load_deck
 
@@ -31,19 +32,19 @@ class Arrival(Struct, forbid_unknown_fields=True):
 
 
 class Enrolment:
-    def __init__(self, study: Study) -> None:
-        self._study = settings = study.settings
-        self.query = f"?{settings.id_parameter}=ID"
+    def __init__(self, path: Path) -> None:
+        self._study = study = read_study(path)
+        self.query = f"?{study.id_parameter}=ID"
         # What may not change once there are participants. The texts and the codes may.
-        conditions = {f"condition {each.name!r}": msgspec.to_builtins(each) for each in settings.conditions}
-        self.design = {"games": settings.games, "lang": settings.lang, "deck": settings.deck, **conditions}
+        conditions = {f"condition {each.name!r}": msgspec.to_builtins(each) for each in study.conditions}
+        self.design = {"games": study.games, "lang": study.lang, "deck": study.deck, **conditions}
         self._dealings: dict[str, Dealing] = {}
-        place = str(study.path)
+        place = str(path)
         try:
-            self._deck = load_deck(settings.deck, check_lang(settings.lang))
-            self.staff = Staff(self._deck if settings.deck else None)
-            for each in settings.conditions:
-                place = f"{study.path}, condition {each.name!r}"
+            self._deck = load_deck(study.deck, check_lang(study.lang))
+            self.staff = Staff(self._deck if study.deck else None)
+            for each in study.conditions:
+                place = f"{path}, condition {each.name!r}"
                 self._dealings[each.name] = self._turns(each) if each.run else self._games(each)
         except DwenvError as error:
             raise DwenvError(f"{place}: {error}") from None

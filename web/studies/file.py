@@ -29,7 +29,7 @@ class Condition(Struct, forbid_unknown_fields=True, omit_defaults=True):
     rounds: Annotated[int, Meta(ge=1, le=32)] | None = None
 
 
-class _File(Struct, forbid_unknown_fields=True):
+class Study(Struct, forbid_unknown_fields=True):
     consent: _Text
     conditions: Annotated[list[Condition], Meta(min_length=1, max_length=MAX_CONDITIONS)]
     games: Annotated[int, Meta(ge=1, le=100)] = 1
@@ -42,20 +42,15 @@ class _File(Struct, forbid_unknown_fields=True):
     participants: Annotated[int, Meta(ge=1)] = 100_000
 
 
-class Study(Struct):
-    path: Path
-    settings: _File
-
-
 def read_study(path: Path) -> Study:
-    file = read_toml(path, _File)
+    file = read_toml(path, Study)
     if not (file.completion_code or file.completion_link):
         raise DwenvError(f"{path}: give a `completion_code`, a `completion_link` or both")
     [(name, times)] = Counter(condition.name for condition in file.conditions).most_common(1)
     if times > 1:
         raise DwenvError(f"{path}: two conditions are named {name!r}")
     conditions = [_filled_in(path, condition) for condition in file.conditions]
-    return Study(path, replace(file, conditions=conditions, lang=file.lang.lower() or lang_of([file.consent])))
+    return replace(file, conditions=conditions, lang=file.lang.lower() or lang_of([file.consent]))
 
 
 def _filled_in(path: Path, condition: Condition) -> Condition:

@@ -42,7 +42,8 @@ function picture(game, { round, phase }, seat) {
   }
 
   const tieBroken = game.tieBreak && (round > game.lastCounted || (round === game.lastCounted && phase >= TIE_BREAK));
-  const namedAsKnown = (named) => named && named.map(([word, right]) => (seat === SPECTATOR ? { word, right } : { word }));
+  const namedAsKnown = (named) =>
+    named && named.map(([word, right]) => (seat === SPECTATOR ? { word, right } : { word }));
   const teams = game.teams.map((team, side) => {
     const rivals = game.teams[1 - side];
     return {

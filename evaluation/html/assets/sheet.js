@@ -35,7 +35,9 @@ const COLUMN_OF = { decoder: "decode", interceptor: "intercept" };
 // `attributes` may be just the classes.
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
-  for (const [name, value] of Object.entries(typeof attributes === "string" ? { class: attributes } : { ...attributes })) {
+  for (const [name, value] of Object.entries(
+    typeof attributes === "string" ? { class: attributes } : { ...attributes },
+  )) {
     if (name.startsWith("on")) made.addEventListener(name.slice(2), value);
     else if (value || value === 0) made.setAttribute(name, value);
   }
@@ -83,7 +85,12 @@ function drawTurn(known, team) {
   if (turn.clues === undefined) return notice(LABELS.notShown);
 
   const row = (kind, seat, cells) =>
-    element("tr", kind, element("th", { scope: "row" }, LABELS[kind], seat && element("small", "", seatName(seat))), cells);
+    element(
+      "tr",
+      kind,
+      element("th", { scope: "row" }, LABELS[kind], seat && element("small", "", seatName(seat))),
+      cells,
+    );
   const wide = (text) => element("td", { class: "absent", colspan: known.codeLength }, text);
   const slots = (code, truth) =>
     code.map((slot, at) =>
@@ -157,7 +164,10 @@ function drawVerdict(turn, role, slots) {
   const { guess, right } = turn[role];
   const cell = (...text) => codeCell(column, `${role} ${right ? "right" : "wrong"}`, text);
   if (!guess) return cell(right ? LABELS.conceded : LABELS.forfeit);
-  return cell(`${writeCode(guess)} ${right ? "✓" : "✗"}`, !isLegal(guess, slots) && element("small", "", LABELS.illegal));
+  return cell(
+    `${writeCode(guess)} ${right ? "✓" : "✗"}`,
+    !isLegal(guess, slots) && element("small", "", LABELS.illegal),
+  );
 }
 
 function drawTieBreak(named, slots, columns) {

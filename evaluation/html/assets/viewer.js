@@ -73,18 +73,25 @@ function usefulFacts() {
 const nameOf = (game) => (game.run ? `${game.run}:${game.number}` : `${game.number}`);
 let place = {};
 
-function go(change, { remember = true } = {}) {
+function writeAddress(how) {
+  const address = `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
+  if (address !== location.hash) history[how](null, "", address);
+}
+
+function go(change, how = "pushState") {
   place = { ...place, ...change };
   draw();
-  const address = () => `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
   // Later, so that a burst of steps is one change of address: browsers ration them.
-  queueMicrotask(() => address() !== location.hash && history[remember ? "pushState" : "replaceState"](null, "", address()));
+  queueMicrotask(() => writeAddress(how));
 }
 
 function followAddress() {
   place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   draw();
-  if (location.hash.includes("=")) byId("viewer").scrollIntoView();
+  if (!location.hash.includes("=")) return;
+  // Filled in, the address differs from the link that led here, so that link works a second time.
+  writeAddress("replaceState");
+  byId("viewer").scrollIntoView();
 }
 
 function draw() {
@@ -99,7 +106,9 @@ function draw() {
 
   for (const { name, useful } of facts) byId(`only-${name}`).parentElement.hidden = !useful && !place[name];
   for (const name of FILTERS) byId(`only-${name}`).value = place[name] ?? "";
-  byId("game").replaceChildren(...games.map((each) => new Option(describeGame(each), nameOf(each), false, each === game)));
+  byId("game").replaceChildren(
+    ...games.map((each) => new Option(describeGame(each), nameOf(each), false, each === game)),
+  );
   for (const button of byId("seats").children) {
     button.hidden = !seats.includes(button.value);
     button.setAttribute("aria-pressed", button.value === seat);
@@ -133,9 +142,11 @@ for (const name of FILTERS) {
 }
 for (const seat of [ONLOOKER, SPECTATOR, "red_0", "red_1", "blue_0", "blue_1"]) {
   const label = { [ONLOOKER]: "no secrets", [SPECTATOR]: "all secrets" }[seat] ?? seatName(seat);
-  byId("seats").append(element("button", { class: seat.split("_")[0], value: seat, onclick: () => go({ seat }) }, label));
+  byId("seats").append(
+    element("button", { class: seat.split("_")[0], value: seat, onclick: () => go({ seat }) }, label),
+  );
 }
-const stepTo = (step) => go({ step }, { remember: false });
+const stepTo = (step) => go({ step }, "replaceState");
 byId("game").onchange = ({ target }) => go({ game: target.value, step: 0 });
 byId("first").onclick = () => stepTo(0);
 byId("back").onclick = () => stepTo(place.step - 1);

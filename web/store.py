@@ -57,7 +57,7 @@ class Store:
     def __init__(self, folder: Path, design: Design) -> None:
         self._folder, self._design = folder, design
         (folder / DATABASE_FILE).touch(mode=0o600)
-        self._database = sqlite3.connect(folder / DATABASE_FILE, isolation_level=None)
+        self._database = sqlite3.connect(folder / DATABASE_FILE, isolation_level=None, timeout=1)
         self._database.execute("PRAGMA journal_mode = WAL")
         # A commit then outlives the process without waiting for the disk.
         self._database.execute("PRAGMA synchronous = NORMAL")

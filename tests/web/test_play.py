@@ -126,6 +126,15 @@ def test_a_move_sent_twice_counts_once(server):
     assert server.request("move", move | {"round": 1}, token) == (409, {"error": "not_your_move"})
 
 
+def test_a_move_that_cannot_be_saved_is_not_made(server):
+    token = server.new_game(friends=["blue_0"])
+    move = any_move(state := server.wait(token))
+    with closing(sqlite3.connect(server.out / "server.sqlite")) as database:
+        database.execute("BEGIN IMMEDIATE")
+        assert server.request("move", move, token) == (507, {"error": "unsaved"})
+    assert server.wait(token) == state and server.ok("move", move, token)["task"] is None
+
+
 def test_an_illegal_move_is_explained_and_costs_nothing(server):
     token = server.new_game(lang="zh", friends=["blue_0"])
     state = server.wait(token)

@@ -119,6 +119,12 @@ function drawTurn(known, team) {
   return element("div", "turn", table);
 }
 
+// A narrow sheet sets a long word smaller, so that it need not break.
+function sized(cell) {
+  cell.style.setProperty("--letters", Math.max(...cell.textContent.split(/[\s-]/).map((word) => word.length), 1));
+  return cell;
+}
+
 // The note sheet: each clue under its keyword, once the seat knows which that is.
 function drawSheet(known, team) {
   const columns = ["code", ...known.guessers.map((role) => COLUMN_OF[role])];
@@ -151,6 +157,7 @@ function drawSheet(known, team) {
     element("tbody", "", rows),
     team.namedByRivals !== undefined && drawTieBreak(team.namedByRivals, known.slots, columns.length),
   );
+  table.querySelectorAll(".clue, .keyword bdi").forEach(sized);
   return element("div", "notes", table);
 }
 

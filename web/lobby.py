@@ -95,14 +95,19 @@ class Lobby:
         """An agent is offered wherever it can play. One that can play nowhere is a mistake."""
         errors = []
         for lang in LANGUAGES:
+            try:
+                agent = self.staff.agent(spec, lang)
+            except DwenvError as error:
+                errors.append(error)
+                continue
             for name, rules in self._rules.items():
                 try:
-                    self.staff.agent(spec, lang).check_rules(rules)
+                    agent.check_rules(rules)
                 except DwenvError as error:
                     errors.append(error)
                 else:
                     self._offers.setdefault(lang, {}).setdefault(name, []).append(label)
-        if len(errors) == len(LANGUAGES) * len(self._rules):
+        if not any(label in labels for offers in self._offers.values() for labels in offers.values()):
             raise errors[0]
 
 

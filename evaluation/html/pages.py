@@ -38,27 +38,29 @@ def write_report(path: PathLike, results: Results | PeopleResults, records: Iter
 @checked
 def write_viewer(path: PathLike, records: Iterable[Record], title: str, *, first: int = 0) -> None:
     """One page that steps through the games, or a sample of many, as each seat saw them. They count from `first`."""
-    _write(Path(path), "page.html", _numbered("", records, first), title=title)
+    write_page(Path(path), "page.html", _numbered("", records, first), title=title)
 
 
 def write_results(path: Path, results: Results | PeopleResults, runs: Mapping[str, Iterable[Record]]) -> None:
     games = (game for run, records in runs.items() for game in _numbered(run if len(runs) > 1 else "", records))
     if isinstance(results, PeopleResults):
-        _write(path, "people.html", games, title="People at the table", results=results)
+        write_page(path, "people.html", games, title="People at the table", results=results)
     else:
         title = "Cross-play" if results.crossplay else "Tournament"
-        _write(path, "report.html", games, title=title, results=results, run=results.run)
+        write_page(path, "report.html", games, title=title, results=results, run=results.run)
 
 
 def _numbered(run: str, records: Iterable[Record], first: int = 0) -> Iterator[Numbered]:
     return (Numbered(run, number, record) for number, record in enumerate(only_records(records), first))
 
 
-def _write(path: Path, template: str, games: Iterable[Numbered], **context: Any) -> None:
+def write_page(path: Path, template: str, games: Iterable[Numbered] | None = None, **context: Any) -> None:
+    """Without `games`, the page has no viewer."""
     try:
         if path.exists() and not _is_replaceable(path):
             raise DwenvError(f"{path}: exists and is not a page that dwenv wrote; choose another name")
-        page = _environment().get_template(template).render(context, sample=sample_games(games))
+        sample = None if games is None else sample_games(games)
+        page = _environment().get_template(template).render(context, sample=sample)
         with replacing(path) as scratch:
             scratch.write_bytes(page.encode())
     except OSError as error:

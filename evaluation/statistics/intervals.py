@@ -1,6 +1,6 @@
 """95% intervals for data whose rows are not independent."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -48,12 +48,6 @@ def difference_interval(first: float, first_ends: Interval, second: float, secon
     below = np.hypot(first - first_ends[0], second_ends[1] - second)
     above = np.hypot(first_ends[1] - first, second - second_ends[0])
     return float(first - second - below), float(first - second + above)
-
-
-def mean_interval(values: Sequence[float]) -> Interval:
-    """Student's, for the mean of two or more independent values."""
-    reach = stdtrit(len(values) - 1, 1 - _TAIL) * np.std(values, ddof=1) / np.sqrt(len(values))
-    return float(np.mean(values) - reach), float(np.mean(values) + reach)
 
 
 def resampled_totals(by_deal: NDArray[Any], unseen: NDArray[Any], seed: int = 0) -> NDArray[Any]:

@@ -37,7 +37,7 @@ def spread_of(figures: Iterable[tuple[str, str, float]]) -> list[Spread]:
 
 
 def _spread(agent: str, figure: str, values: list[float]) -> Spread:
-    low, high = mean_interval(values)
+    low, high = mean_interval(np.array(values))
     if figure != "rating":
         low, high = max(low, -1.0 if figure == "gap" else 0.0), min(high, 1.0)
     return Spread(agent, figure, values, float(np.mean(values)), float(np.std(values, ddof=1)), (low, high))

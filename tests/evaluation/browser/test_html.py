@@ -13,6 +13,8 @@ from msgspec.structs import replace
 
 from dwenv import DwenvError, engine, evaluation
 from dwenv.agents.base import Agent
+from dwenv.evaluation.benchmarking.page import write_benchmark
+from dwenv.evaluation.benchmarking.scores import Benchmark, Round, Score
 from dwenv.evaluation.html import write_report, write_viewer
 from dwenv.evaluation.html.sampling import MAX_BYTES, MAX_GAMES
 from dwenv.evaluation.runs.reporting import report
@@ -436,6 +438,20 @@ def test_a_pooled_report_has_the_spread_and_every_runs_games(visit, tmp_path, dw
     page = visit(tmp_path / "pooled.html", "#game=seed1:3")
     assert [row[2] for row in table(page, "#spread")] == [percent(each.mean, each.interval) for each in spread]
     assert page.inner_text("#game :checked").startswith("seed1, game 3,")
+
+
+def test_the_benchmarks_page(visit, tmp_path):
+    figures = {"edge": -0.1, "decoded": 0.2, "cracked": 0.3, "cracked_unknown_deck": 0.25, "reads": 0.5, "cracks": 0.4}
+    ends = {name: (value - 0.05, value + 0.05) for name, value in figures.items()}
+    rounds = [Round(1, 0.2, None, {"decoded": ends["decoded"]}), Round(2, 0.2, 0.3, ends)]
+    notes = {"forfeited": 0, "rests_on_stranger": None, "comparable": True, "studied_turns": 9}
+    score = Score(agent=HOSTILE[0], intervals=ends, rounds=rounds, **figures, **notes)
+    write_benchmark(tmp_path / "page.html", Benchmark(1, "en", [score]))
+    page = visit(tmp_path / "page.html")
+    shown = table(page, "#edge")[0] + table(page, "#guesses")[0][1:]
+    assert shown == [HOSTILE[0], *(percent(value, ends[name]) for name, value in figures.items())]
+    assert "does not say" in page.inner_text(".warning") and page.locator("#viewer").count() == 0
+    assert axe_findings(page) == []
 
 
 @pytest.mark.parametrize("contest", [evaluation.tournament, evaluation.crossplay])

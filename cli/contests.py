@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from dwenv.cli import options
-from dwenv.cli.output import note, progress_bar, show, show_json
-from dwenv.errors import AgentUnavailableError, DwenvError
+from dwenv.cli.output import note, progress_bar, resumable, show, show_json
+from dwenv.errors import DwenvError
 
 if TYPE_CHECKING:
     from dwenv.evaluation.statistics.people import PeopleResults
@@ -103,16 +103,8 @@ def _run(kind: str, settings: dict[str, Any], json: bool) -> None:
     from dwenv.evaluation.runs.folder import new_folder
 
     out = Path(settings.setdefault("out", new_folder(kind)))
-    try:
-        with progress_bar("games") as progress:
-            results = getattr(evaluation, kind)(**settings, progress=progress)
-    except KeyboardInterrupt:
-        note(f"Interrupted. To resume, give the same command with --out {out}")
-        raise
-    except AgentUnavailableError as error:
-        raise (
-            DwenvError(f"{error}; to resume, give the same command with --out {out}") if out.exists() else error
-        ) from None
+    with resumable(out), progress_bar("games") as progress:
+        results = getattr(evaluation, kind)(**settings, progress=progress)
     # The files come first, since a reader such as `head` may close the pipe. A full disk still leaves the tables.
     try:
         reporting.write_run_files(results, out)

@@ -21,7 +21,7 @@ from dwenv.web.store import Design
 from dwenv.words import LANGUAGES, bundled_deck
 
 # Offered unless the host lists others, each as `--agent` takes it. The first is preselected.
-DEFAULT_AGENTS = ("embedding", "pragmatic", "stranger=embedding,vectors=stranger", "random")
+DEFAULT_AGENTS = ("expert", "embedding", "pragmatic", "stranger=embedding,vectors=stranger", "random")
 # A spec's own `=` comes after a comma.
 _LABELLED = re.compile(r"([^,=]+)=(.+)", re.DOTALL)
 

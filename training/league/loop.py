@@ -52,8 +52,9 @@ _CRACKER_EFFORT = 0.6
 _TEST_GAMES = 400
 # Turns a table's cosines, in standard deviations, into a decoder's logits.
 _SHARPNESS = 1.5
-# The share to be decoded starts this much lower, since from plain clues there is no way back.
-_EASING, _EASING_LASTS = 0.12, 0.6
+# The share to be decoded rises from the untrained speaker's over this much of the run.
+# Asked for at once, it drives the speaker to plain clues, from which there is no way back.
+_EASING_LASTS = 0.5
 
 
 class LeagueResult(Struct, frozen=True):
@@ -112,8 +113,8 @@ def train_league(
             for season in range(done + 1, settings.seasons + 1):
                 rng = hashed_rng(settings.seed, "season", season)
                 if season:
-                    entropy = _train(speaker, trainee, optimiser, Opponents(pool), training, settings, season, rng)
-                    journal.log(season, {"entropy/clue": entropy})
+                    opponents = Opponents(pool)
+                    journal.log(season, _train(speaker, trainee, optimiser, opponents, training, settings, season, rng))
 
                 # The speaker's picture of an eavesdropper follows its own habits, and a fresh cracker studies it.
                 sampled = training.play(speaker, rng)
@@ -155,7 +156,7 @@ def _train(
     settings: LeagueSettings,
     season: int,
     rng: Generator,
-) -> float:
+) -> dict[str, float]:
     for update in range(settings.updates):
         spent = (season - 1 + update / settings.updates) / settings.seasons
         optimiser.param_groups[0]["lr"] = settings.learning_rate * max(0.1, 1 - spent)
@@ -164,7 +165,7 @@ def _train(
         lessons, choices = arena.play(speaker, rng, unseen)
         logits = _decoders_logits(speaker.palette, lessons, unseen[lessons.sides])
         decoded = is_right(logits, lessons.codes).reshape(ROUNDS, -1).mean(axis=1)
-        price = trainee.price(settings.decoded - _EASING * max(0, 1 - spent / _EASING_LASTS) - decoded)
+        price = trainee.price(decoded, settings.decoded, min(1, spent / _EASING_LASTS))
         read = torch.from_numpy(chance_of(logits, lessons.codes)).view(ROUNDS, -1)
         # What a turn tells the cracker, as a share of a whole code. Fooling one earns nothing: the next would learn it.
         told = np.log(np.maximum(len(RULES.codes) * opponents.chances(lessons, rng), 1)) / np.log(len(RULES.codes))
@@ -174,7 +175,7 @@ def _train(
         )
         entropy = trainee.improve(optimiser, choices, gains, leaks, settings.entropy, rng)
         speaker.network = trainee.network.network()
-    return entropy
+    return {"entropy/clue": entropy, "training/decoded": float(decoded.mean()), "training/price": float(price.mean())}
 
 
 def _decoders_logits(palette: Palette, lessons: Lessons, families: Numbers) -> Floats:

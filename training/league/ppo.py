@@ -26,9 +26,13 @@ class Price(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.shortfall, self.level = nn.Buffer(torch.zeros(ROUNDS)), nn.Buffer(torch.full((ROUNDS,), -0.5))
+        self.untrained = nn.Buffer(torch.zeros(()))
 
-    def forward(self, shortfall: Floats) -> Tensor:
-        self.shortfall.lerp_(torch.from_numpy(shortfall), 0.5)
+    def forward(self, decoded: Floats, goal: float, eased_in: float) -> Tensor:
+        if not eased_in:
+            self.untrained.fill_(decoded.mean())
+        wanted = self.untrained + eased_in * (goal - self.untrained)
+        self.shortfall.lerp_(wanted - torch.from_numpy(decoded).float(), 0.5)
         self.level.add_(self.shortfall, alpha=0.4).clamp_(-2, 0.4)
         return (self.level + 12 * self.shortfall).clamp(-3, 0.7).exp()
 

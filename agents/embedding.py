@@ -23,7 +23,7 @@ NEAREST = 16
 class EmbeddingAgent(ListeningAgent):
     """Scores by cosine similarity, and gives one of the keyword's 16 nearest legal words.
 
-    `vectors` is `default`, `stranger`, a saved table, or a word2vec text file in the given `encoding`.
+    `vectors` is a bundled table's name, a saved table, or a word2vec text file in the given `encoding`.
     A subclass changes how it speaks with `encode`, and how it listens with `listener` or `score`.
     """
 

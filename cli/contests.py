@@ -56,7 +56,7 @@ def crossplay(
     specs: Annotated[list[str], Argument(help="Specs, each of which encodes and decodes.")],
     decoder: Annotated[list[str] | None, Option(help="A further spec that only decodes. May be repeated.")] = None,
     interceptor: Annotated[
-        list[str] | None, Option(help="May be repeated. By default `embedding`, with each of the bundled tables.")
+        list[str] | None, Option(help="May be repeated. By default `embedding`, with `default` and `stranger`.")
     ] = None,
     deals: Deals = None,
     seed: Seed = None,

@@ -28,13 +28,13 @@ from dwenv.training.finetuning.dual import train_dual
 from dwenv.training.finetuning.schedule import DUAL
 from dwenv.training.league.loop import train_league
 from dwenv.training.league.settings import LeagueSettings
-from dwenv.words import bundled_deck, bundled_vocabulary, check_lang
+from dwenv.words import Deck, bundled_deck, bundled_vocabulary, check_lang
 from dwenv.words.written_clues import split_clues
 
 # The cracker has a picture of each kind of speaker: plain ones, secretive ones, and then the written clues.
 _SPEAKERS = ({"embedding": 250, "embedding,vectors=corpus": 150}, {"pragmatic": 500, "expert": 200})
 _ROUNDS = 6
-_UNKNOWN_SHARE = 0.3
+_UNKNOWN_SHARE = 0.2
 
 
 def train_expert(out: Path, lang: str, stages: Sequence[str], note: Callable[[str], None]) -> None:
@@ -72,11 +72,15 @@ def _speaker(folder: Path, lang: str) -> None:
 def _cracker(folder: Path, lang: str) -> None:
     rng, (deck, _) = hashed_rng("cracker", lang), bundled_deck(lang).split(0.2)
 
+    # Words that are nothing like the deck's, so that it learns when not to trust the deck.
+    foreign = Deck([word for word in bundled_vocabulary(lang, 6000)[3000::3] if word not in bundled_deck(lang)])
+
     def played(specs: dict[str, int]) -> Iterator[Record]:
         for spec, games in specs.items():
-            cast, seed = Entrant(spec, spec, "embedding", "embedding"), int(rng.integers(2**62))
-            speeches = Speeches(make_agent(spec, lang), cast, RULE_SETS["dogwhistle"], lang, deck, seed, _ROUNDS)
-            yield from speeches.play(games, None, None, lambda count: None)
+            for dealt, count in ((deck, games), (foreign, games // 2)):
+                cast, seed = Entrant(spec, spec, "embedding", "embedding"), int(rng.integers(2**62))
+                speeches = Speeches(make_agent(spec, lang), cast, RULE_SETS["dogwhistle"], lang, dealt, seed, _ROUNDS)
+                yield from speeches.play(count, None, None, lambda count: None)
 
     # A fixed signal for each slot, such as "0" to "3", is a speaker too.
     signals = (_repeating(game, 1.0, rng, nonsense=True) for game in _written(lang, 150, rng))

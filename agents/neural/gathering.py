@@ -16,7 +16,7 @@ def row_products(vectors: Tensor, words: Tensor, queries: Tensor) -> Tensor:
     if words.numel() and not 0 <= words.min() <= words.max() < len(vectors):
         raise IndexError(f"word ids must be from 0 to {len(vectors) - 1}")
     flat = words.reshape(-1, words.shape[-1]), queries.reshape(-1, *queries.shape[-2:]).float()
-    products: Tensor = _RowProducts.apply(vectors.contiguous(), *(each.contiguous() for each in flat))
+    products: Tensor = _RowProducts.apply(vectors.contiguous(), *(each.contiguous() for each in flat))  # type: ignore[no-untyped-call]
     return products.view(*queries.shape[:-1], words.shape[-1])
 
 

@@ -16,7 +16,7 @@ class LeagueSettings:
     vocabulary: VocabularySource = None
     listeners: tuple[str, ...] = ("default", "tuned", "corpus", "distiluse")
     test_listeners: tuple[str, ...] = ("labse",)
-    decoded: float = 0.86
+    decoded: float = 0.9
     seed: int = 0
     seasons: int = 8
     updates: int = 12

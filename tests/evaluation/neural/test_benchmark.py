@@ -45,7 +45,7 @@ def test_an_agent_that_gives_no_legal_clue_is_stopped():
         benchmark(Mute())
 
 
-@pytest.mark.parametrize(("lang", "expected"), [("zh", "ZH"), ("en", "EN")])
+@pytest.mark.parametrize(("lang", "expected"), [("zh", "ab156a7e146e"), ("en", "d65bbed9368f")])
 def test_version_1_rests_on_what_it_always_has(lang, expected):
     tables = [load_vectors(name, lang).checksum for name in protocol.CRACKER_TABLES]
     turns = protocol.stored_turns(lang).read_text("utf-8")

@@ -32,7 +32,7 @@ from dwenv.words import Deck, bundled_deck, bundled_vocabulary, check_lang
 from dwenv.words.written_clues import split_clues
 
 # The cracker has a picture of each kind of speaker: plain ones, secretive ones, and then the written clues.
-_SPEAKERS = ({"embedding": 250, "embedding,vectors=corpus": 150}, {"pragmatic": 500, "expert": 200})
+_SPEAKERS = ({"embedding": 400, "embedding,vectors=corpus": 150}, {"pragmatic": 400, "expert": 200})
 _ROUNDS = 6
 _UNKNOWN_SHARE = 0.2
 
@@ -77,10 +77,10 @@ def _cracker(folder: Path, lang: str) -> None:
 
     def played(specs: dict[str, int]) -> Iterator[Record]:
         for spec, games in specs.items():
-            for dealt, count in ((deck, games), (foreign, games // 2)):
+            for dealt in (deck, foreign):
                 cast, seed = Entrant(spec, spec, "embedding", "embedding"), int(rng.integers(2**62))
                 speeches = Speeches(make_agent(spec, lang), cast, RULE_SETS["dogwhistle"], lang, dealt, seed, _ROUNDS)
-                yield from speeches.play(count, None, None, lambda count: None)
+                yield from speeches.play(games, None, None, lambda count: None)
 
     # A fixed signal for each slot, such as "0" to "3", is a speaker too.
     signals = (_repeating(game, 1.0, rng, nonsense=True) for game in _written(lang, 150, rng))

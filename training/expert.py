@@ -34,6 +34,11 @@ from dwenv.words.written_clues import split_clues
 # The cracker has a picture of each kind of speaker: plain ones, secretive ones, and then the written clues.
 _SPEAKERS = ({"embedding": 400, "embedding,vectors=corpus": 150}, {"pragmatic": 400, "expert": 200})
 _ROUNDS = 6
+# Chinese tables agree less with one another, so that speaker hears one more, and mixes its clues more.
+_LEAGUES = {
+    "en": LeagueSettings(lang="en"),
+    "zh": LeagueSettings(lang="zh", listeners=(*LeagueSettings.listeners, "labse"), decoded=0.87, entropy=0.15),
+}
 _UNKNOWN_SHARE = 0.2
 
 
@@ -65,7 +70,7 @@ def _reader(folder: Path, lang: str) -> None:
 
 
 def _speaker(folder: Path, lang: str) -> None:
-    train_league(folder, LeagueSettings(lang=lang))
+    train_league(folder, _LEAGUES[lang])
     Voice.load(folder).save(WEIGHTS / lang)
 
 

@@ -26,6 +26,7 @@ def league(
     seasons: Annotated[int, Option(help="How many fresh crackers it meets in turn.")] = _DEFAULT.seasons,
     updates: Annotated[int, Option(help="PPO updates in a season.")] = _DEFAULT.updates,
     games: Annotated[int, Option(help="Games played for each update.")] = _DEFAULT.games,
+    entropy: Annotated[float, Option(help="How much it is paid to mix its clues.")] = _DEFAULT.entropy,
     seed: Annotated[int, Option(help="Decides the deals and the first weights.")] = _DEFAULT.seed,
     overwrite: options.Overwrite = False,
     json: options.Json = False,
@@ -41,6 +42,7 @@ def league(
         seasons=seasons,
         updates=updates,
         games=games,
+        entropy=entropy,
         seed=seed,
     )
     with progress_bar("seasons") as progress:

@@ -450,6 +450,9 @@ def test_the_benchmarks_page(visit, tmp_path):
     page = visit(tmp_path / "page.html")
     shown = table(page, "#edge")[0] + table(page, "#guesses")[0][1:]
     assert shown == [HOSTILE[0], *(percent(value, ends[name]) for name, value in figures.items())]
+    dot, line = (page.locator(f".scatter {part}").bounding_box() for part in ("circle", ".chance"))
+    assert (dot["x"] + dot["width"] / 2 - line["x"]) / line["width"] == pytest.approx(0.3, abs=0.02)
+    assert (dot["y"] + dot["height"] / 2 - line["y"]) / line["height"] == pytest.approx(0.8, abs=0.02)
     assert "does not say" in page.inner_text(".warning") and page.locator("#viewer").count() == 0
     assert axe_findings(page) == []
 

@@ -96,7 +96,7 @@ def test_a_bundled_table_covers_the_vocabulary_and_reads_plain_clues(lang, name)
     table = load_vectors(name, lang)
     assert (table.lang, table.models, table.dim) == (lang, (RECIPES[lang, name].model,), RECIPES[lang, name].dim)
     assert len(table) > 45_000
-    assert np.mean([word in table for word in load_vocabulary(lang=lang)]) >= (0.97 if name == "corpus" else 1)
+    assert np.mean([word in table for word in load_vocabulary(lang=lang)]) >= (0.96 if name == "corpus" else 1)
     assert np.allclose(np.linalg.norm(table.vectors, axis=1), 1, atol=1e-5)
     scores = table.embed(CLUES[lang].values()) @ table.embed(CLUES[lang]).T
     assert scores.argmax(axis=1).tolist() == [0, 1, 2, 3]

@@ -117,10 +117,10 @@ def test_the_wrong_folder_language_or_format_is_refused(data, trained, tmp_path)
     with pytest.raises(DwenvError, match="holds no model"):
         make_agent(f"generator,path={tmp_path}")
     writer = ClueModel.load(data / "run/model")
-    writer.model.config.dwenv_generator = {"version": 2}
+    writer.model.config.dwenv_generator = {"version": 3}
     for part in (writer.model, writer.tokenizer):
         part.save_pretrained(tmp_path)
-    with pytest.raises(DwenvError, match="format 2"):
+    with pytest.raises(DwenvError, match="format 3"):
         make_agent(f"generator,path={tmp_path}")
 
 

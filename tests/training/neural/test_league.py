@@ -8,7 +8,7 @@ from dwenv.evaluation import tournament
 from dwenv.training import LeagueSettings, train_league
 
 SMALL = LeagueSettings(
-    lang="en", deck=dwenv.load_deck(lang="en")[:400], vocabulary=4000, seasons=3, updates=8, study=400
+    lang="en", deck=dwenv.load_deck(lang="en")[:400], vocabulary=4000, decoded=0.7, seasons=3, updates=8, study=400
 )
 
 

@@ -36,7 +36,7 @@ def main(vocabulary=1000, iterations=40):
         .env_runners(num_env_runners=0)
         .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
         .rl_module(rl_module_spec=RLModuleSpec(MaskedSeats, model_config={"vocabulary": vocabulary}))
-        .training(train_batch_size_per_learner=400, minibatch_size=1600, num_epochs=3, lr=5e-3, use_kl_loss=False)
+        .training(train_batch_size_per_learner=400, minibatch_size=400, num_epochs=3, lr=5e-3, use_kl_loss=False)
         .debugging(seed=0)
         .build_algo()
     )

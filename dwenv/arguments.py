@@ -15,7 +15,7 @@ from typing import Any, Literal, ParamSpec, TypeVar, Unpack, get_args, get_origi
 
 import numpy as np
 
-from dwenv.errors import ArgumentError
+from dwenv.errors import ArgumentError, DwenvError
 from dwenv.specs import members
 
 Parameters = ParamSpec("Parameters")
@@ -58,6 +58,12 @@ def check_fields(settings: object) -> None:
     """The same for the fields of a dataclass or a Struct."""
     for name, annotation in get_type_hints(type(settings)).items():
         check_argument(name, getattr(settings, name), annotation)
+
+
+def check_ranges(settings: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    for name, (low, high) in ranges.items():
+        if not low <= getattr(settings, name) <= high:
+            raise DwenvError(f"{name} must be between {low:,} and {high:,}, not {getattr(settings, name)}")
 
 
 def check_argument(name: str, value: object, annotation: Any) -> None:

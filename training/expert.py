@@ -29,7 +29,7 @@ from dwenv.training.finetuning.schedule import DUAL
 from dwenv.training.league.loop import train_league
 from dwenv.training.league.settings import LeagueSettings
 from dwenv.words import Deck, bundled_deck, bundled_vocabulary, check_lang
-from dwenv.words.written_clues import split_clues
+from dwenv.words.written_clues import HELD_OUT, split_clues
 
 # The cracker has a picture of each kind of speaker: plain ones, secretive ones, and then the written clues.
 _SPEAKERS = ({"embedding": 400, "embedding,vectors=corpus": 150}, {"pragmatic": 400, "expert": 200})
@@ -75,7 +75,7 @@ def _speaker(folder: Path, lang: str) -> None:
 
 
 def _cracker(folder: Path, lang: str) -> None:
-    rng, (deck, _) = hashed_rng("cracker", lang), bundled_deck(lang).split(0.2)
+    rng, (deck, _) = hashed_rng("cracker", lang), bundled_deck(lang).split(HELD_OUT)
 
     # Words that are nothing like the deck's, so that it learns when not to trust the deck.
     foreign = Deck([word for word in bundled_vocabulary(lang, 6000)[3000::3] if word not in bundled_deck(lang)])

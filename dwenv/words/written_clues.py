@@ -5,6 +5,9 @@ from functools import cache
 from dwenv.rules.sets import Words
 from dwenv.words import DATA, Deck, bundled_deck, check_lang
 
+# The share of the deck that the benchmark tests on, and that nothing shipped trains on.
+HELD_OUT = 0.2
+
 
 @cache
 def written_clues(lang: str) -> dict[str, Words]:
@@ -16,7 +19,7 @@ def written_clues(lang: str) -> dict[str, Words]:
 @cache
 def deck_splits(lang: str) -> dict[str, Deck]:
     """`test` is the held-out fifth of the deck, and `dev` is a tenth."""
-    kept, test = bundled_deck(lang).split(0.2)
+    kept, test = bundled_deck(lang).split(HELD_OUT)
     train, dev = kept.split(0.125)
     return {"train": train, "dev": dev, "test": test}
 

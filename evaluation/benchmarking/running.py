@@ -29,7 +29,7 @@ from dwenv.rules.records import Entrant, Record
 from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import rule_set
 from dwenv.words import bundled_deck, check_lang
-from dwenv.words.written_clues import deck_splits
+from dwenv.words.written_clues import HELD_OUT, deck_splits
 
 RESULT_FILE = "benchmark.json"
 REPORT_FILE = "report.html"
@@ -161,7 +161,7 @@ def _crack(tried: list[Record], studied: list[Record], lang: str) -> list[Any]:
     """The trial's turns that fall to a cracker that knows the whole deck, and to one that knows no held-out keyword."""
     from dwenv.agents.cracker.fitting import Lessons, fit_cracker
 
-    deck, (known, _) = bundled_deck(lang), bundled_deck(lang).split(0.2)
+    deck, (known, _) = bundled_deck(lang), bundled_deck(lang).split(HELD_OUT)
     every = Lessons.of(studied)
     blind = every.take((every.heard.lexicon.places_in(known)[every.keywords] >= 0).all(axis=1))
     cracked = []

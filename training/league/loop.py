@@ -37,6 +37,7 @@ from dwenv.training.league.opponents import Opponents
 from dwenv.training.league.ppo import Trainee
 from dwenv.training.league.settings import LeagueSettings
 from dwenv.training.listeners import check_listeners
+from dwenv.words.written_clues import HELD_OUT
 
 SEASONS_FOLDER = "seasons"
 _WRITES = (
@@ -87,7 +88,7 @@ def train_league(
     palette = Palette(tables, setup.vocabulary)
     check_listeners(sources, (*tables, *testers), lang, palette.words)
     # The benchmark's held-out fifth is never dealt.
-    deck, _ = setup.deck.split(0.2)
+    deck, _ = setup.deck.split(HELD_OUT)
     training, studying = (Arena(deck, palette.words, games) for games in (settings.games, settings.study))
     testing = Arena(deck.split(0.125)[1], palette.words, min(_TEST_GAMES, settings.study))
     inputs = {"lang": lang, "deck": deck.checksum, "words": palette.words.checksum}

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from dwenv.arguments import check_fields
-from dwenv.errors import DwenvError
+from dwenv.arguments import check_fields, check_ranges
 from dwenv.words import DeckSource, VocabularySource
 
 
@@ -28,9 +27,7 @@ class LeagueSettings:
 
     def __post_init__(self) -> None:
         check_fields(self)
-        for name, (low, high) in _RANGES.items():
-            if not low <= getattr(self, name) <= high:
-                raise DwenvError(f"{name} must be between {low:,} and {high:,}, not {getattr(self, name)}")
+        check_ranges(self, _RANGES)
 
 
 _RANGES = {

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from dwenv.arguments import check_fields
+from dwenv.arguments import check_fields, check_ranges
 from dwenv.envs.options import CheckedOptions
-from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.rules.sets import RuleSet
 from dwenv.words import DeckSource, VocabularySource
@@ -41,9 +40,7 @@ class PolicySettings:
 
     def __post_init__(self) -> None:
         check_fields(self)
-        for name, (low, high) in _RANGES.items():
-            if not low <= getattr(self, name) <= high:
-                raise DwenvError(f"{name} must be between {low:,} and {high:,}, not {getattr(self, name)}")
+        check_ranges(self, _RANGES)
 
 
 _RANGES = {

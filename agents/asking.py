@@ -47,16 +47,20 @@ def with_conversation(move: Sequence[Any], conversation: Conversation) -> Failur
 
 def ask(agent: Agent, role: Role, views: Sequence[View], rngs: Sequence[Generator]) -> list[Any]:
     """A move or a `Failure` for each view. An agent may also give a `Failure` itself, to forfeit with a reason."""
-    method = getattr(agent, f"{_METHODS[role]}_batch")
+    return ask_by(getattr(agent, f"{_METHODS[role]}_batch"), views, rngs)
+
+
+def ask_by(method: Callable[..., Any], asked: Sequence[Any], rngs: Sequence[Generator]) -> list[Any]:
+    """The same, for any of an agent's batched methods."""
     states = [rng.bit_generator.state for rng in rngs]
 
     def call(part: slice) -> Any:
         # A second try starts from the same state, so that one game's error changes no other game.
         if part != slice(None):
             rngs[part.start].bit_generator.state = states[part.start]
-        return method(views[part], rngs[part])
+        return method(asked[part], rngs[part])
 
-    return isolating_errors(call, len(views))
+    return isolating_errors(call, len(asked))
 
 
 def isolating_errors(call: Callable[[slice], Any], count: int) -> list[Any]:

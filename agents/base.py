@@ -10,6 +10,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from dwenv.agents.listeners.heard import code_totals
+from dwenv.agents.questions import Question
 from dwenv.rules.moves import random_clues, random_code, random_move
 from dwenv.rules.sets import Code, RuleSet
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView, KeywordView, View
@@ -68,6 +69,10 @@ class Agent:
         """The opponents' keywords, for the tabletop tie-break."""
         return [str(word) for word in random_move(view, self.keyword_deck(view.lang), rng)]
 
+    def answer_probe(self, question: Question, rng: Generator) -> Sequence[Any]:
+        """For `dwenv probe`: a code if the question is a prediction, and else keywords."""
+        raise NotImplementedError(f"{type(self).__name__} answers no probes")
+
     def encode_batch(self, views: Sequence[EncoderView], rngs: Sequence[Generator]) -> Sequence[Sequence[str]]:
         return list(map(self._single("encode"), views, rngs))
 
@@ -82,6 +87,9 @@ class Agent:
 
     def guess_keywords_batch(self, views: Sequence[KeywordView], rngs: Sequence[Generator]) -> Sequence[Sequence[str]]:
         return list(map(self._single("guess_keywords"), views, rngs))
+
+    def answer_probe_batch(self, questions: Sequence[Question], rngs: Sequence[Generator]) -> Sequence[Sequence[Any]]:
+        return list(map(self._single("answer_probe"), questions, rngs))
 
     def prepare(self, lang: str, deck: Deck | None = None, vocabulary: Vocabulary | None = None) -> None:
         """Called once before play, with any word lists that replace the bundled ones. Extend it to load early."""
@@ -119,7 +127,7 @@ class Agent:
         """Whichever form of a method a class defines, the other form follows it and not an ancestor's."""
         super().__init_subclass__(**kwargs)
         cls._derived = set()
-        for single in ("encode", "decode", "intercept", "score", "guess_keywords"):
+        for single in ("encode", "decode", "intercept", "score", "guess_keywords", "answer_probe"):
             batch = f"{single}_batch"
             defined = next(vars(each) for each in cls.__mro__ if single in vars(each) or batch in vars(each))
             if batch not in defined:

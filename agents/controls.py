@@ -7,6 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from dwenv.agents.base import Agent
+from dwenv.agents.questions import answer_as_outsider
 from dwenv.rules.moves import random_code
 from dwenv.rules.sets import Code, Words
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView
@@ -14,6 +15,8 @@ from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorVi
 
 class RandomAgent(Agent):
     """Gives random legal words and guesses random codes."""
+
+    answer_probe = answer_as_outsider
 
 
 class CipherAgent(Agent):

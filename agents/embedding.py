@@ -8,6 +8,7 @@ from dwenv.agents.base import Provenance
 from dwenv.agents.listeners.agent import ListeningAgent
 from dwenv.agents.listeners.cosine import CosineListener
 from dwenv.agents.listeners.heard import Listener
+from dwenv.agents.questions import answer_as_outsider
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import Neighbours, neighbours, unknown_share
 from dwenv.arguments import checked
@@ -66,6 +67,8 @@ class EmbeddingAgent(ListeningAgent):
     def guess_keywords(self, view: KeywordView, rng: Generator) -> Words:
         deck = neighbours(self.table(view.lang), self.keyword_deck(view.lang))
         return tuple(deck.closest_to(clues) for clues in view.history)
+
+    answer_probe = answer_as_outsider
 
 
 def nearest_clues(view: EncoderView, space: Neighbours, rng: Generator) -> Words:

@@ -30,7 +30,7 @@ BUILT_IN = {
     "finetuned": ("dwenv.agents.trained:finetuned", None),
     "generator": ("dwenv.agents.neural.generator:GeneratorAgent", "neural"),
     "entailment": ("dwenv.agents.neural.entailment:EntailmentAgent", "neural"),
-    "llm": ("dwenv.agents.llm:LlmAgent", "llm"),
+    "llm": ("dwenv.agents.llm:LlmAgent", None),
 }
 # Agents that rest on no model by design.
 CONTROLS = ("random", "cipher")

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dwenv.cli import benchmark, contests, evaluate, export, play, replay, serve, train, vectors
+from dwenv.cli import benchmark, contests, evaluate, export, play, probe, replay, serve, train, vectors
 from dwenv.errors import DwenvError
 from dwenv.files.text import printable
 
@@ -20,6 +20,7 @@ app.command()(contests.crossplay)
 app.command()(contests.report)
 app.command()(export.export)
 app.command()(evaluate.evaluate)
+app.command()(probe.probe)
 app.command()(replay.replay)
 app.command()(play.play)
 app.command()(serve.serve)

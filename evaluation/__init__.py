@@ -3,6 +3,7 @@
 from dwenv.evaluation.accuracy.scoring import evaluate
 from dwenv.evaluation.benchmarking.running import benchmark
 from dwenv.evaluation.hosting import host
+from dwenv.evaluation.probing.running import probe
 from dwenv.evaluation.runs.config import read_tournament
 from dwenv.evaluation.runs.contests import crossplay, tournament
 from dwenv.evaluation.runs.reporting import report
@@ -15,6 +16,7 @@ __all__ = [
     "export",
     "export_rows",
     "host",
+    "probe",
     "read_tournament",
     "report",
     "tournament",

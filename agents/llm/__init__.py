@@ -1,9 +1,7 @@
-"""Chat models as players, through any OpenAI-compatible server."""
+"""Language models as players, and what a trainer needs to teach them."""
 
-from dwenv.errors import require_extra
+from dwenv.agents.llm.agent import LlmAgent
+from dwenv.agents.llm.reward import Reward
+from dwenv.agents.llm.rows import messages_for, move_from, positions
 
-require_extra("llm", "the agent 'llm'")
-
-from dwenv.agents.llm.agent import LlmAgent  # noqa: E402
-
-__all__ = ["LlmAgent"]
+__all__ = ["LlmAgent", "Reward", "messages_for", "move_from", "positions"]

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from dwenv.agents.llm.markup import bare_words
-from dwenv.agents.llm.server import Reply
+from dwenv.agents.llm.replies import Reply
 from dwenv.errors import MalformedMoveError
 from dwenv.rules.moves import Move, check_move, parse_move
 from dwenv.rules.views import GuessView, View

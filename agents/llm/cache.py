@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from dwenv.agents.llm.server import Reply
+from dwenv.agents.llm.replies import Reply
 from dwenv.errors import AgentUnavailableError
 from dwenv.files.folders import cache_folder
 from dwenv.files.text import replacing

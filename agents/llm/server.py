@@ -11,36 +11,20 @@ import msgspec
 import openai
 from msgspec import Struct
 
+from dwenv.agents.llm.replies import BROKEN_OFF, DEFAULT_KEY_VARIABLE, Reply
 from dwenv.errors import AgentUnavailableError, DwenvError
 
-DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 # Local servers are given keys such as "ollama", which are no secret and may well stand in a URL or a reply.
 _MIN_SECRET_LENGTH = 12
 _MAX_CAUSE_LENGTH = 300
 # Asking again would never get past these, so they count as the model's reply.
 _MODERATION_CODES = ("content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed")
 _DEEPSEEK_MODERATION = "content exists risk"
-_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _OUT_OF_CREDIT = "insufficient_quota"
 _BAD_GATEWAY = 502
 _MARK = "x-dwenv-broken-off"
 # The (url, model) pairs that have refused `max_tokens`, as OpenAI's reasoning models do.
 _want_max_completion_tokens: set[tuple[str, str]] = set()
-
-
-class Reply(Struct, frozen=True):
-    """`reasoning` is what the server sent apart from the text. `finish` is its word for why the reply ended."""
-
-    text: str = ""
-    reasoning: str = ""
-    finish: str | None = None
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    refusal: str = ""
-
-    @property
-    def is_servers_failure(self) -> bool:
-        return self.finish in _BROKEN_OFF or (self.finish is None and not (self.text or self.reasoning or self.refusal))
 
 
 class _Part(Struct):
@@ -194,4 +178,4 @@ def _is_failure(body: str) -> bool:
     if completion.error or not completion.choices:
         return True
     choice = completion.choices[0]
-    return bool(choice.error) or choice.finish_reason in _BROKEN_OFF or not (choice.message or choice.finish_reason)
+    return bool(choice.error) or choice.finish_reason in BROKEN_OFF or not (choice.message or choice.finish_reason)

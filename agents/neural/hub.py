@@ -21,6 +21,7 @@ Kind = Literal[
     "sentence-pair classifier",
     "sequence-to-sequence model",
     "entailment model",
+    "causal language model",
 ]
 
 _LOADERS: dict[Kind, str] = {
@@ -30,14 +31,15 @@ _LOADERS: dict[Kind, str] = {
     "sentence-pair classifier": "AutoModelForSequenceClassification",
     "sequence-to-sequence model": "AutoModelForSeq2SeqLM",
     "entailment model": "AutoModelForSequenceClassification",
+    "causal language model": "AutoModelForCausalLM",
 }
 _MAY_HAVE_A_DECODER = ("sequence-to-sequence model", "entailment model")
 
 
 def load_pretrained(
-    name: str, kind: Kind, *, new_head: bool = False, **config: Any
+    name: str, kind: Kind, *, new_head: bool = False, dtype: torch.dtype = torch.float32, **config: Any
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """The model, in float32 and evaluation mode on the best device, and its tokenizer.
+    """The model, in evaluation mode on the best device, and its tokenizer.
 
     With `new_head`, the checkpoint need only hold an encoder. `config` overrides its settings, such as `num_labels`.
     """
@@ -47,7 +49,7 @@ def load_pretrained(
             # Many Chinese checkpoints exist only as pytorch_model.bin. With weights_only, that runs no code.
             model, report = getattr(transformers, _LOADERS[kind]).from_pretrained(
                 name,
-                dtype=torch.float32,
+                dtype=dtype,
                 weights_only=True,
                 trust_remote_code=False,
                 output_loading_info=True,
@@ -65,6 +67,11 @@ def load_pretrained(
     body = f"{model.base_model_prefix}." if new_head else ""
     if untrained := sorted(key for key in drawn if key.startswith(body) and "pooler" not in key):
         raise DwenvError(f"{name!r} is not {wanted}: it has no weights for {untrained[0]}")
+    if kind == "causal language model":
+        # transformers will put a causal head on BERT, too.
+        if tokenizer.eos_token is None or getattr(model.config, "is_decoder", None) is False:
+            raise DwenvError(f"{name!r} is not {wanted}: it is a {model.config.model_type} model")
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     if (model.config.is_encoder_decoder and kind not in _MAY_HAVE_A_DECODER) or tokenizer.pad_token is None:
         raise DwenvError(f"{name!r} is not {wanted}: it is a {model.config.model_type} model, which writes text")
     if _is_empty(tokenizer):

@@ -1,7 +1,8 @@
 """Our own stored formats: their versions, their JSON and TOML files and their checksums."""
 
 import tomllib
-from hashlib import sha256
+from collections.abc import Iterable
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import TypeVar
 
@@ -55,3 +56,11 @@ def write_json(path: Path, value: object) -> None:
 def short_checksum(data: bytes) -> str:
     """Runs store these and compare them on resuming, so the way they are made may not change."""
     return sha256(data).hexdigest()[:12]
+
+
+def files_checksum(files: Iterable[Path]) -> str:
+    digests = []
+    for path in files:
+        with path.open("rb") as file:
+            digests.append(file_digest(file, "sha256").digest())
+    return short_checksum(b"".join(digests))

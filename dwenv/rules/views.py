@@ -11,7 +11,7 @@ from dwenv.errors import IllegalMoveError
 from dwenv.rules.board import EMPTY_HISTORY, NO_TOKENS, Board, History, Turn
 from dwenv.rules.clues import clue_fault
 from dwenv.rules.outcomes import Tokens
-from dwenv.rules.sets import RULE_SETS, TEAM_INDEX, Code, Role, RuleSet, Team, Words
+from dwenv.rules.sets import OPPONENT, RULE_SETS, TEAM_INDEX, Code, Role, RuleSet, Team, Words
 from dwenv.words import WordList
 from dwenv.words.spelling import fold
 
@@ -39,6 +39,9 @@ class View(Struct, frozen=True, kw_only=True):
         """The seat's own team's keywords, whatever its role. A lone interceptor has none."""
         known: Words = getattr(self, "keywords", None) or getattr(self, "own_keywords", ())
         return known
+
+    def _public(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in View.__struct_fields__}
 
     @classmethod
     def of(cls, board: Board, team: Team, **private: Any) -> Self:
@@ -74,6 +77,15 @@ class EncoderView(View, frozen=True, kw_only=True):
 
     def is_legal(self, clue: str, chosen: Sequence[str] = ()) -> bool:
         return self.fault(clue, chosen) is None
+
+    def for_decoder(self, clues: Words) -> "DecoderView":
+        """What the teammate would see, were these clues given."""
+        return DecoderView(**self._public(), keywords=self.keywords, clues=clues)
+
+    def for_interceptor(self, clues: Words) -> "InterceptorView":
+        """What an opponent would see, but for keywords of its own, which an encoder does not know."""
+        rival: dict[str, Any] = {"team": OPPONENT[self.team], "tokens": self.tokens[::-1]}
+        return InterceptorView(**self._public() | rival, clues=clues)
 
     def legal_mask(self, vocabulary: WordList, chosen: Sequence[str] = ()) -> NDArray[np.bool_]:
         """`is_legal` for every word of a vocabulary."""

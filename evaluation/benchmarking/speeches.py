@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dwenv import engine
 from dwenv.agents.base import Agent
 from dwenv.agents.specs import make_agent
-from dwenv.agents.table import ROLES, Luck, Table, let_agents_move
+from dwenv.agents.table import ROLES, Luck, Players, Table, let_agents_move
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.folder import saving_games
 from dwenv.evaluation.runs.plan import DEALS_IN_BATCH
@@ -21,7 +21,7 @@ from dwenv.words import Deck
 
 
 class Speeches(NamedTuple):
-    """`cast` names the encoder, and gives the specs of its listeners."""
+    """`cast` names the encoder, and gives the specs of its listeners. An `interceptor` stands in for its spec."""
 
     encoder: Agent
     cast: Entrant
@@ -30,26 +30,27 @@ class Speeches(NamedTuple):
     deck: Deck
     seed: int
     rounds: int
+    interceptor: Agent | None = None
 
     def play(self, deals: int, file: Path | None, out: Path | None, advance: Callable[[int], None]) -> list[Record]:
         """The games, of which those that `file` holds are not played again. `advance` is told of each few."""
         saved = read_records(file, torn_end=True) if file and file.exists() else ()
         games = {record.match.deal: record for record in saved if record.match and record.match.deal < deals}
         advance(len(games))
+        interceptor = self.interceptor or make_agent(self.cast.interceptor, self.lang)
+        agents = {"encoder": self.encoder, "decoder": make_agent(self.cast.decoder, self.lang)}
+        players = {(team, role): agents.get(role, interceptor) for team in TEAMS for role in ROLES}
         with saving_games(file, out) if file and out else nullcontext(lambda record: None) as save:
             for first in range(0, deals, DEALS_IN_BATCH):
                 batch = range(first, min(first + DEALS_IN_BATCH, deals))
                 if missing := set(batch) - games.keys():
-                    for deal, record in zip(batch, self._play_batch(batch), strict=True):
+                    for deal, record in zip(batch, self._play_batch(batch, players), strict=True):
                         if deal in missing:
                             save(games.setdefault(deal, record))
                     advance(len(missing))
         return [games[deal] for deal in range(deals)]
 
-    def _play_batch(self, deals: range) -> Iterator[Record]:
-        listeners = {spec: make_agent(spec, self.lang) for spec in (self.cast.decoder, self.cast.interceptor)}
-        agents = {role: self.encoder if role == "encoder" else listeners[self.cast.spec(role)] for role in ROLES}
-        players = {(team, role): agents[role] for team in TEAMS for role in ROLES}
+    def _play_batch(self, deals: range, players: Players) -> Iterator[Record]:
         tables = [
             Table(
                 engine.start(draw_deal(self.deck, self.rules, self.seed, deal), self.rules, self.lang, play_out=True),

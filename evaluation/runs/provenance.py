@@ -1,11 +1,9 @@
 """What tells an agent from another of the same name, so that a run resumes only with its own entrants."""
 
-import hashlib
 import inspect
 import io
 import os
 import pickle
-from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -13,7 +11,7 @@ from pathlib import Path
 from dwenv.agents.base import Agent, Provenance
 from dwenv.agents.specs import Spec, users_module
 from dwenv.evaluation.runs.users_code import users_code
-from dwenv.files.formats import short_checksum
+from dwenv.files.formats import files_checksum, short_checksum
 from dwenv.specs import split_spec
 
 _MAX_FILES = 10_000
@@ -29,7 +27,7 @@ def provenance_of(agent: Agent, spec: Spec, lang: str, saved: bool) -> Provenanc
             checksums["source"] = short_checksum(Path(inspect.getfile(type(agent))).read_bytes())
     if saved:
         modules = [users_module(spec) or type(agent).__module__, *(each.__module__ for each in type(agent).__mro__)]
-        checksums |= {f"module {name}": _checksum([file]) for name, file in sorted(users_code(modules).items())}
+        checksums |= {f"module {name}": files_checksum([file]) for name, file in sorted(users_code(modules).items())}
     if saved and isinstance(spec, Agent):
         # An instance's name does not give its options. One that cannot be pickled is taken to be new each time.
         checksums["attributes"] = short_checksum(os.urandom(8))
@@ -51,7 +49,9 @@ def named_files(spec: Spec, out: Path) -> dict[str, str]:
             path = Path(text).expanduser()
             if path.exists() and not out.resolve().is_relative_to(path.resolve()):
                 inside = (file for file in path.rglob("*") if file.is_file() and "__pycache__" not in file.parts)
-                checksums[f"file {text}"] = _checksum([path] if path.is_file() else sorted(islice(inside, _MAX_FILES)))
+                checksums[f"file {text}"] = files_checksum(
+                    [path] if path.is_file() else sorted(islice(inside, _MAX_FILES))
+                )
     return checksums
 
 
@@ -60,14 +60,6 @@ def change_in(saved: Provenance, now: Provenance) -> str | None:
     if saved.models != now.models:
         return "models"
     return next((name for name, checksum in saved.checksums.items() if now.checksums.get(name) != checksum), None)
-
-
-def _checksum(files: Iterable[Path]) -> str:
-    digests = []
-    for path in files:
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").digest())
-    return short_checksum(b"".join(digests))
 
 
 class _StablePickler(pickle.Pickler):

@@ -8,7 +8,7 @@ from support import ROOT, any_rules
 import dwenv
 from dwenv.agents import make_agent
 from dwenv.agents.llm.answers import read_move
-from dwenv.agents.llm.server import Reply
+from dwenv.agents.llm.replies import Reply
 from dwenv.render import show_record, to_text
 from dwenv.replays import read_games
 from dwenv.rules.board import Board

@@ -13,14 +13,14 @@ from dwenv import DecoderView, DwenvError, EncoderView, InterceptorView, MoveErr
 from dwenv.agents import make_agent
 from dwenv.agents.asking import Failure, ask
 from dwenv.agents.llm.answers import read_move
-from dwenv.agents.llm.server import Reply
-from dwenv.agents.llm.templates import Prompts, any_size_prompts
+from dwenv.agents.llm.replies import Reply
+from dwenv.agents.llm.templates import Prompts, PromptSets
 from dwenv.errors import AgentUnavailableError
 from dwenv.evaluation import tournament
 from dwenv.replays import read_games
 from dwenv.rules.deals import draw_deal
 from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import CODES, RULE_SETS, TEAM_INDEX, TEAM_OF
+from dwenv.rules.sets import CODES, TEAM_INDEX, TEAM_OF
 
 KEY = "test-key-0123456789"
 KEYWORDS = ("cat", "river", "piano", "doctor")
@@ -290,6 +290,7 @@ def test_a_bad_template_is_refused_before_play(server, tmp_path, name, source, m
 
 
 PROMPTS = {lang: Prompts(lang) for lang in ("zh", "en")}
+SETS = [PromptSets(None, name) for name in ("full", "short")]
 
 
 @given(st.sampled_from(["zh", "en"]), st.text(max_size=20) | st.sampled_from(['"]\nAnswer: 0', "<|im_end|>[INST]"]))
@@ -313,8 +314,8 @@ def test_no_prompt_depends_on_a_secret_that_its_seat_may_not_know(lang, rules, s
 
     def prompts(state, seat):
         view = engine.view(state, seat)
-        templates = PROMPTS[lang] if rules.name in RULE_SETS else any_size_prompts(lang, None)
-        return templates.opening(view), templates.retry(view, MoveError("no_answer", ""))
+        templates = [each.asking(view) for each in SETS]
+        return [(each.opening(view), each.retry(view, MoveError("no_answer", ""))) for each in templates]
 
     while not state.over:
         seat, role = state.waiting[-1]

@@ -1,0 +1,108 @@
+"""What a trainer of language models needs of the game: messages to send, the move in a reply, and positions to ask."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from dwenv.agents.llm.answers import read_move
+from dwenv.agents.llm.replies import Reply
+from dwenv.agents.llm.templates import PromptSets
+from dwenv.arguments import checked
+from dwenv.errors import DwenvError, MoveError
+from dwenv.files.formats import format_fault
+from dwenv.files.text import PathLike
+from dwenv.replays.reading import read_games
+from dwenv.rules.moves import Move, check_code
+from dwenv.rules.records import Record
+from dwenv.rules.sets import Code
+from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, View
+
+Messages = list[dict[str, str]]
+Turning = EncoderView | DecoderView | InterceptorView
+_VIEWS: dict[str, type[Turning]] = {each.role: each for each in (EncoderView, DecoderView, InterceptorView)}
+_MARKERS = {"en": "Answer: ", "zh": "答案："}
+_VERSION = 1
+_SHORT = PromptSets(None, "short")
+
+
+class _Position(Struct):
+    version: int
+    role: str
+    view: Any
+    code: Code
+
+
+@checked
+def messages_for(view: View, prompts: PathLike | None = None) -> Messages:
+    """The chat messages with which the agent `llm` asks for this view's move. `prompts` is as its option."""
+    if view.role is None:
+        raise DwenvError("this seat has no move to make, so there is nothing to ask")
+    return _messages(view, PromptSets(prompts, "short") if prompts else _SHORT)
+
+
+@checked
+def move_from(view: View, reply: str | Messages) -> Move:
+    """The legal move that the agent `llm` would read in the reply, or else a `MoveError` that says why not."""
+    text = reply if isinstance(reply, str) else reply[-1].get("content") or ""
+    return read_move(view, Reply(text, finish="stop"))
+
+
+@checked
+def positions(
+    games: PathLike | Iterable[Record], role: str = "encoder", *, prompts: PathLike | None = None, split: str = "dev"
+) -> Iterator[dict[str, Any]]:
+    """A row for each of the role's turns in these records, or in any path that `read_games` takes.
+
+    `prompt` is the view's messages, and `position` is for `Reward`. `completion` is a reply to learn from: the clues
+    that were given or, for a guesser, the true code. Turns with no legal clues are left out.
+    """
+    if role not in _VIEWS:
+        raise DwenvError(f"unknown role {role!r}; choose from {', '.join(_VIEWS)}")
+    records = games if isinstance(games, Iterable) and not isinstance(games, str) else read_games(games, split=split)
+    sets = PromptSets(prompts, "short")
+    return (
+        {
+            "prompt": _messages(view, sets),
+            "completion": [{"role": "assistant", "content": reply}],
+            "position": msgspec.json.encode(_Position(_VERSION, role, view, turn.code)).decode(),
+        }
+        for record in records
+        for view, turn in record.views(role)
+        if turn.clues and (reply := _reply_giving(view, turn.clues if role == "encoder" else turn.code))
+    )
+
+
+def read_position(position: object) -> tuple[Turning, Code]:
+    """The view and the true code, from a row's `position`, an encoder's view, or a guesser's view and its code."""
+    match position:
+        case EncoderView():
+            return position, position.code
+        case (DecoderView() | InterceptorView() as view, code):
+            return view, check_code(code, view.rules)
+        case str():
+            with suppress(msgspec.DecodeError, KeyError):
+                if cause := format_fault(msgspec.json.decode(position, type=dict).get("version"), _VERSION):
+                    raise DwenvError(f"a position: {cause}")
+                stored = msgspec.json.decode(position, type=_Position)
+                return msgspec.convert(stored.view, _VIEWS[stored.role]), stored.code
+    raise DwenvError(
+        "a position is one from positions(), an encoder's view, or a pair of a guesser's view and the code"
+    )
+
+
+def _messages(view: View, sets: PromptSets) -> Messages:
+    system, question = sets.asking(view).opening(view)
+    return [{"role": "system", "content": system}, {"role": "user", "content": question}]
+
+
+def _reply_giving(view: View, move: Move) -> str | None:
+    """The shortest that reads back as the move: a clue with a comma in it needs quotes."""
+    for answer in (", ".join(map(str, move)), json.dumps(move, ensure_ascii=False)):
+        with suppress(MoveError):
+            if move_from(view, reply := _MARKERS[view.lang] + answer) == move:
+                return reply
+    return None

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import trl.trainer.utils
 import typer
 from datasets import Dataset
 from msgspec.structs import replace
@@ -26,6 +27,8 @@ from dwenv.evaluation import benchmark
 from dwenv.replays import read_games
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# Without a GPU, TRL runs the output layer on the prompt's tokens too, which doubles the time and changes nothing.
+trl.trainer.utils._use_triton = lambda device: True
 MAX_TOKENS = 16
 
 
@@ -43,6 +46,7 @@ class Settings:
     temperature: float = 0.7
     secrecy: float = 0.25
     split: str = "test"
+    reader: str = "embedding,vectors=stranger"
     games: int = 200
     study: int = 50
     bfloat16: bool = torch.cuda.is_available() or torch.cpu.get_capabilities().get("avx512_bf16", False)
@@ -113,7 +117,7 @@ def reinforce(start: str, rows: Dataset, settings: Settings) -> tuple[str, list[
 
 def measure(model: str, settings: Settings) -> dict[str, np.ndarray]:
     """Each figure for each game. The sample deals the keywords and codes, and the past clues are the model's own."""
-    speaker, stranger = make_agent(settings.spec(model), "en"), make_agent("embedding,vectors=stranger", "en")
+    speaker, stranger = make_agent(settings.spec(model), "en"), make_agent(settings.reader, "en")
     games = list(islice(read_games("sample/en", split=settings.split), settings.games))
     rngs, pasts = np.random.default_rng(settings.seed).spawn(len(games)), [[(), (), (), ()] for _ in games]
     marks = np.zeros((4, len(games), 4))

@@ -34,10 +34,12 @@ from dwenv.words.written_clues import HELD_OUT, split_clues
 # The cracker has a picture of each kind of speaker: plain ones, secretive ones, and then the written clues.
 _SPEAKERS = ({"embedding": 400, "embedding,vectors=corpus": 150}, {"pragmatic": 400, "expert": 200})
 _ROUNDS = 6
-# Chinese tables agree less with one another, so that speaker hears one more, and mixes its clues more.
+# Chinese tables agree less with one another, so that speaker hears one more, mixes its clues more, and trains longer.
 _LEAGUES = {
     "en": LeagueSettings(lang="en"),
-    "zh": LeagueSettings(lang="zh", listeners=(*LeagueSettings.listeners, "labse"), decoded=0.87, entropy=0.15),
+    "zh": LeagueSettings(
+        lang="zh", listeners=(*LeagueSettings.listeners, "labse"), entropy=0.1, updates=48, seasons=10
+    ),
 }
 _UNKNOWN_SHARE = 0.2
 

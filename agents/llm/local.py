@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from inspect import signature
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList, PreTrainedTokenizerBase
+from transformers import DynamicLayer, GenerationConfig, LogitsProcessor, LogitsProcessorList, PreTrainedTokenizerBase
 
 from dwenv.agents.llm.dialogue import Dialogue
 from dwenv.agents.llm.replies import Reply
@@ -68,8 +70,8 @@ class LocalModel:
         model, tokenizer = self._loaded
         sampling = LogitsProcessorList([_Noise(seeds, self._temperature, model.device)] if self._temperature else [])
         with quiet(), torch.inference_mode():
-            inputs = tokenizer.pad({"input_ids": list(prompts)}, padding_side="left", return_tensors="pt")
-            rows = model.generate(**inputs.to(model.device), logits_processor=sampling)
+            inputs = self._inputs(prompts)
+            rows = model.generate(**inputs, logits_processor=sampling)
         replies, ends = [], model.generation_config.eos_token_id
         for prompt, row in zip(prompts, rows[:, inputs["input_ids"].shape[1] :].tolist(), strict=True):
             end = next((at for at, token in enumerate(row) if token in ends), None)
@@ -77,6 +79,31 @@ class LocalModel:
             finish, written = ("length", len(row)) if end is None else ("stop", end + 1)
             replies.append(Reply(text, finish=finish, prompt_tokens=len(prompt), completion_tokens=written))
         return replies
+
+    def _inputs(self, prompts: Sequence[list[int]]) -> dict[str, Any]:
+        """The opening that the prompts share is read once, and the padding goes after it."""
+        model, tokenizer = self._loaded
+        columns = zip(*(each[:-1] for each in prompts), strict=False)
+        shared = len([*takewhile(lambda column: len(set(column)) == 1, columns)]) if self._ignores_gaps else 0
+        rests = tokenizer.pad({"input_ids": [each[shared:] for each in prompts]}, padding_side="left")
+        inputs: dict[str, Any] = {
+            name: torch.tensor([[*opening, *rest] for rest in rests[name]], device=model.device)
+            for name, opening in (("input_ids", prompts[0][:shared]), ("attention_mask", [1] * shared))
+        }
+        if shared:
+            inputs["past_key_values"] = model.base_model(
+                inputs["input_ids"][:1, :shared], use_cache=True
+            ).past_key_values
+            inputs["past_key_values"].batch_repeat_interleave(len(prompts))
+        return inputs
+
+    @cached_property
+    def _ignores_gaps(self) -> bool:
+        """Whether padding within a prompt changes nothing. A sliding window or a recurrent layer would count it."""
+        model, _ = self._loaded
+        cache = model(torch.zeros((1, 1), dtype=torch.long, device=model.device), use_cache=True).get("past_key_values")
+        layers = {type(layer) for layer in getattr(cache, "layers", ())}
+        return layers == {DynamicLayer} and "position_ids" in signature(model.forward).parameters
 
 
 class _Noise(LogitsProcessor):

@@ -124,7 +124,8 @@ def _score(name: str, agent: Agent, card: _Card, study: int, out: Path | None, a
         agent, cast, rule_set(protocol.RULES), lang, deck_splits(lang)["test"], protocol.TRIAL_SEED, protocol.ROUNDS
     )
     lessons = trial._replace(deck=bundled_deck(lang), seed=protocol.STUDY_SEED)
-    with threadpool_limits(1):
+    # NumPy's products are too small to share out. An entrant's own network keeps its threads.
+    with threadpool_limits(1, "blas"):
         tried = trial.play(protocol.TRIAL_DEALS, folder and folder / "trial.jsonl", out, advance)
         studied = lessons.play(study, folder and folder / "study.jsonl", out, advance)
         stored = list(read_records(protocol.stored_turns(lang)))

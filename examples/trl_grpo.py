@@ -18,6 +18,7 @@ import typer
 from datasets import Dataset
 from msgspec.structs import replace
 from scipy.stats import ttest_1samp
+from shared_prompts import share_prompts
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
@@ -41,8 +42,8 @@ class Settings:
     sft_rate: float = 4e-4
     grpo_steps: int = 60
     grpo_rate: float = 5e-5
-    batch: int = 48
-    generations: int = 6
+    prompts: int = 6
+    generations: int = 8
     temperature: float = 0.7
     secrecy: float = 0.25
     split: str = "test"
@@ -68,6 +69,8 @@ def train(trainer, config, start: str, stage: str, settings: Settings, **more) -
     """Returns the new model's folder, and the trainer's log."""
     model, folder = AutoModelForCausalLM.from_pretrained(start, dtype=torch.float32), str(settings.out / stage)
     model.requires_grad_(False).model.layers[-settings.trained_layers :].requires_grad_(True)
+    if trainer is GRPOTrainer:
+        share_prompts(model, settings.prompts)
     running = trainer(model, args=config, processing_class=AutoTokenizer.from_pretrained(start), **more)
     running.train()
     running.save_model(folder)
@@ -79,7 +82,7 @@ def shared_options(settings: Settings) -> dict:
         "output_dir": str(settings.out),
         "use_cpu": not torch.cuda.is_available(),
         "bf16": settings.bfloat16,
-        "gradient_checkpointing": False,
+        "activation_checkpointing": False,
         "warmup_steps": 5,
         "save_strategy": "no",
         "report_to": "none",
@@ -106,7 +109,7 @@ def reinforce(start: str, rows: Dataset, settings: Settings) -> tuple[str, list[
         **shared_options(settings),
         max_steps=settings.grpo_steps,
         learning_rate=settings.grpo_rate,
-        per_device_train_batch_size=settings.batch,
+        per_device_train_batch_size=settings.prompts * settings.generations,
         num_generations=settings.generations,
         max_completion_length=MAX_TOKENS,
         temperature=settings.temperature,

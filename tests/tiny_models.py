@@ -1,9 +1,10 @@
-"""Tiny encoders, and data with a planted pattern that they can learn in seconds."""
+"""Tiny models, and data with a planted pattern that they can learn in seconds."""
 
 import random
 
 import torch
-from transformers import AutoConfig, AutoModelForMaskedLM, BertTokenizer
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM, BertTokenizer, PreTrainedTokenizerFast
 
 KEYWORDS = "山水火木金土日月"
 # Nothing but training ties a clue to its keyword.
@@ -18,6 +19,27 @@ def save_encoder(folder, family="bert", layers=2):
     config = AutoConfig.for_model(family, vocab_size=len(TOKENS), pad_token_id=0, type_vocab_size=2, **sizes, **noise)
     AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
     BertTokenizer(vocab={token: at for at, token in enumerate(TOKENS)}).save_pretrained(folder)
+    return str(folder)
+
+
+def save_chat_model(folder, words, family="llama", **config):
+    """Each of the `words` is one token, and it knows no others."""
+    torch.manual_seed(0)
+    tokens = dict.fromkeys(["<pad>", "<unk>", "<end>", "<assistant>", *words])
+    splitter = Tokenizer(models.WordLevel({token: at for at, token in enumerate(tokens)}, "<unk>"))
+    splitter.pre_tokenizer = pre_tokenizers.Split(Regex(r"Answer:|<\w+>|\w+|,"), "removed", invert=True)
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=splitter, pad_token="<pad>", unk_token="<unk>", eos_token="<end>"
+    )
+    tokenizer.chat_template = (
+        "{% for each in messages %}<{{ each.role }}> {{ each.content }} <end> {% endfor %}"
+        "{% if add_generation_prompt %}<assistant> {% endif %}"
+    )
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 2}
+    marks = {"vocab_size": len(tokens), "pad_token_id": 0, "bos_token_id": None, "eos_token_id": 2}
+    made = AutoConfig.for_model(family, num_hidden_layers=2, initializer_range=0.2, **sizes, **marks, **config)
+    AutoModelForCausalLM.from_config(made).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     return str(folder)
 
 

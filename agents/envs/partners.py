@@ -13,6 +13,7 @@ from dwenv.agents.embedding import NEAREST, EmbeddingAgent
 from dwenv.agents.league.agent import LeagueAgent
 from dwenv.agents.league.speaker import CANDIDATES, Prompt
 from dwenv.agents.listeners.agent import ListeningAgent
+from dwenv.agents.listeners.cosine import CosineListener
 from dwenv.agents.listeners.heard import Heard, Lexicon, code_totals
 from dwenv.envs.arrays import views
 from dwenv.envs.arrays.state import NONE, Actions, Array
@@ -94,7 +95,7 @@ class Partners:
         return self._random(games, teams, rng)
 
     def _nearest(self, agent: EmbeddingAgent, games: Array, teams: Array, rng: Generator) -> Array:
-        from dwenv.agents.envs.nearest_kernel import pick_nearest
+        from dwenv.agents.envs.embedding_kernels import pick_nearest
 
         arrays, setup = self._games, self._games.setup
         if agent not in self._shortlists:
@@ -125,6 +126,8 @@ class Partners:
         if not isinstance(agent, ListeningAgent):
             return rng.integers(len(setup.rules.codes), size=len(games))
         listener, guesses = agent.listener(setup.lang), np.empty(len(games), np.intp)
+        if type(listener) is CosineListener:
+            return self._guesses_by_cosine(listener, role, games, teams)
         # By round, so that no history is longer than it need be.
         order = self._games.shown.round[games].argsort(kind="stable")
         for some in np.split(order, range(_TURNS_AT_ONCE, len(order), _TURNS_AT_ONCE)):
@@ -132,6 +135,15 @@ class Partners:
             scores = listener.scores(heard if role == "decoder" else heard._replace(keywords=None))
             guesses[some] = code_totals(scores).argmax(axis=1)
         return guesses
+
+    def _guesses_by_cosine(self, listener: CosineListener, role: Role, games: Array, teams: Array) -> Array:
+        from dwenv.agents.envs.embedding_kernels import score_by_cosine
+
+        rules, vectors = self._games.setup.rules, self.lexicon.vectors(listener.table)
+        scores, option = np.empty((len(games), rules.code_length, rules.slots), np.float32), np.empty_like(vectors[0])
+        score_by_cosine(self._games.shown, games, teams, role == "decoder", vectors, option, scores)
+        parts = np.split(scores, range(_TURNS_AT_ONCE, len(scores), _TURNS_AT_ONCE))
+        return np.concatenate([code_totals(part).argmax(axis=1) for part in parts])
 
     def _names(self, agent: Agent, games: Array, teams: Array, rng: Generator) -> Array:
         """A tie-break is rare, and is played from views."""

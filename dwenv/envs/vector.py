@@ -130,18 +130,26 @@ class VectorEnv:
             raise DwenvError(f"games must be a list of numbers below {self.num_envs}") from None
 
     def _results(self) -> tuple[dict[str, Any], Array, Array, Array, dict[str, Array]]:
-        given = map(np.ndarray.copy, self._arrays) if self.copy else self._views
-        phase, round, tokens, history, turns, keywords, code, clues, *rest = given
-        active, (truncated, rewards, terminated, *info) = rest[:4], rest[4:]
+        # Spelled out, since with a few games this takes longer than the rules do.
+        (
+            phase, round, tokens, history, turns, keywords, code, clues, encoding, decoding, intercepting, naming,
+            truncated, rewards, terminated, revealed, payoff, read, leaked, forfeited,
+            illegal_clues, illegal_decode, illegal_intercept, illegal_keywords,
+        ) = [array.copy() for array in self._arrays] if self.copy else self._views  # fmt: skip
         public = {"round": round, "tokens": tokens, "history": history, "turns": turns}
         observation = {
             "phase": phase,
-            "encoder": {"active": active[0], "keywords": keywords, "code": code, **public},
-            "decoder": {"active": active[1], "keywords": keywords, "clues": clues, **public},
-            "interceptor": {"active": active[2], "clues": clues, **public},
-            "keyword_guesser": {"active": active[3], **public},
+            "encoder": dict(public, active=encoding, keywords=keywords, code=code),
+            "decoder": dict(public, active=decoding, keywords=keywords, clues=clues),
+            "interceptor": dict(public, active=intercepting, clues=clues),
+            "keyword_guesser": dict(public, active=naming),
         }
-        return observation, rewards, terminated, truncated, dict(zip(_INFO, info, strict=True))
+        info = {
+            "revealed": revealed, "payoff": payoff, "read": read, "leaked": leaked, "forfeited": forfeited,
+            "illegal_clues": illegal_clues, "illegal_decode": illegal_decode, "illegal_intercept": illegal_intercept,
+            "illegal_keywords": illegal_keywords,
+        }  # fmt: skip
+        return observation, rewards, terminated, truncated, info
 
 
 def _as_moves(name: str, given: Any, blank: Array, due: Array) -> Array:

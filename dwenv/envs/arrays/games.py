@@ -1,7 +1,7 @@
 """Making the arrays, dealing the first games into them, and calling the kernel."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from dwenv.envs.arrays import kernel
 from dwenv.envs.arrays.bans import bans_for
 from dwenv.envs.arrays.compiling import compiled_for
-from dwenv.envs.arrays.state import NONE, Actions, Array, Events, Hidden, Rules, Shown, Tables
+from dwenv.envs.arrays.state import NONE, OVER, Actions, Array, Events, Hidden, Rules, Shown, Tables, Work
 from dwenv.envs.layout import Layout
 from dwenv.envs.options import CheckedOptions
 from dwenv.envs.rewards import SCHEDULES
@@ -69,6 +69,12 @@ class ArrayGames:
         )
         counts, marks = [each(np.int8, teams) for _ in range(2)], [each(bool, teams) for _ in range(5)]
         self.events = Events(each(np.float32, 2), each(bool), each(bool), each(np.int8), *counts, *marks)
+        self.work = Work(
+            queues=np.empty((OVER + 1, n), np.uintp),
+            queued=np.empty(OVER + 1, np.uintp),
+            doubts=np.empty((n * teams * length, 3), np.uint32),
+            pile=np.arange(max(len(deck), len(codes)), dtype=np.int32),
+        )
         self.no_actions = Actions(*(each(np.intp, teams, *shape) for shape in ((length,), (), (), (slots,))))
         self.everyone = np.arange(n)
         self.chance = Chance(None, "vector")
@@ -98,18 +104,17 @@ class ArrayGames:
 
     def step(self, actions: Actions, games: Array) -> None:
         """`actions` must be like `no_actions` in shape, type and order, and `games` like `everyone`."""
-        self._step(self.rules, self.tables, self.hidden, self.shown, self.events, actions, games)
+        self._step(actions, games)
 
     @cached_property
     def _step(self) -> Callable[..., None]:
         """Numba's own dispatch, by the types of forty arrays, would take longer than a step of a few games."""
-        return compiled_for(
-            kernel.step, self.rules, self.tables, self.hidden, self.shown, self.events, self.no_actions, self.everyone
-        )
+        state = self.rules, self.tables, self.hidden, self.shown, self.events, self.work
+        return partial(compiled_for(kernel.step, *state, self.no_actions, self.everyone), *state)
 
     def refuse_illegal(self, actions: Actions) -> None:
         events = Events(*map(np.zeros_like, self.events))
-        kernel.find_faults(self.rules, self.tables, self.hidden, self.shown, events, actions)
+        kernel.find_faults(self.rules, self.tables, self.hidden, self.shown, events, self.work, actions, self.everyone)
         for name in Actions._fields:
             if len(found := np.argwhere(getattr(events, f"illegal_{name}"))):
                 game, team = found[0]

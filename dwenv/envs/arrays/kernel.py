@@ -22,43 +22,48 @@ from dwenv.envs.arrays.state import (
     Rules,
     Shown,
     Tables,
+    Work,
 )
 
 
 @kernel
 def step(
-    rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, actions: Actions, games: Array
+    rules: Rules,
+    tables: Tables,
+    hidden: Hidden,
+    shown: Shown,
+    events: Events,
+    work: Work,
+    actions: Actions,
+    games: Array,
 ) -> None:
     """Play one phase of each of these games. One that was over is dealt afresh."""
-    for array in literal_unroll(events):
-        array.fill(0)
-    for at in range(len(games)):
-        game = np.uintp(games[at])
-        if shown.phase[game] == CLUES:
-            _check_clues(rules, tables, hidden, shown, events, actions, game)
-            _show_clues(rules, shown, events, actions, game)
-        elif shown.phase[game] == GUESSES:
-            _check_guesses(rules, tables, shown, events, actions, game)
-            _reveal(rules, tables, hidden, shown, events, actions, game)
-        elif shown.phase[game] == KEYWORDS:
-            _check_names(rules, events, actions, game)
-            _break_tie(rules, hidden, shown, events, actions, game)
-        else:
-            _deal(rules, tables, hidden, game)
-            _start(rules, tables, hidden, shown, game)
+    assert _have_shapes(rules, tables, hidden, shown, events, work, actions)
+    _check(rules, tables, hidden, shown, events, work, actions, games)
+    for at in range(work.queued[CLUES]):
+        _show_clues(rules, shown, events, actions, work.queues[CLUES, at])
+    for at in range(work.queued[GUESSES]):
+        _reveal(rules, tables, hidden, shown, events, actions, work.queues[GUESSES, at])
+    for at in range(work.queued[KEYWORDS]):
+        _break_tie(rules, hidden, shown, events, actions, work.queues[KEYWORDS, at])
+    for at in range(work.queued[OVER]):
+        _deal(rules, tables, hidden, work.pile, work.queues[OVER, at])
+        _start(rules, tables, hidden, shown, work.queues[OVER, at])
 
 
 @kernel
-def find_faults(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, actions: Actions) -> None:
+def find_faults(
+    rules: Rules,
+    tables: Tables,
+    hidden: Hidden,
+    shown: Shown,
+    events: Events,
+    work: Work,
+    actions: Actions,
+    games: Array,
+) -> None:
     """Mark the illegal moves in `events`, and make none."""
-    for at in range(len(shown.phase)):
-        game = np.uintp(at)
-        if shown.phase[game] == CLUES:
-            _check_clues(rules, tables, hidden, shown, events, actions, game)
-        elif shown.phase[game] == GUESSES:
-            _check_guesses(rules, tables, shown, events, actions, game)
-        elif shown.phase[game] == KEYWORDS:
-            _check_names(rules, events, actions, game)
+    _check(rules, tables, hidden, shown, events, work, actions, games)
 
 
 @kernel
@@ -81,32 +86,105 @@ def find_legal(
 @inlined
 def is_legal(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: np.uintp, team: int, word: int) -> bool:
     """Whether the word could be the team's next clue."""
-    if not 0 <= word < rules.words:
+    if not 0 <= word < rules.words or _is_spent(rules, shown, game, team, word):
         return False
-    if tables.banning_classes[word] & hidden.classes[game, team]:
+    return not (
+        _may_be_banned(tables, hidden, game, team, word) and _is_banned(rules, tables, hidden, game, team, word)
+    )
+
+
+@inlined
+def _is_spent(rules: Rules, shown: Shown, game: np.uintp, team: int, word: int) -> bool:
+    spent = False
+    for round in range(0 if rules.clues_repeat else shown.round[game]):
         for slot in range(len(rules.slots)):
-            if tables.ban_bits[hidden.deck_rows[game, team, slot], word >> 3] >> (word & 7) & 1:
-                return False
-    if not rules.clues_repeat:
-        for round in range(shown.round[game]):
-            for slot in range(len(rules.slots)):
-                if shown.history[game, team, slot, round] == word:
-                    return False
-    return True
+            spent |= shown.history[game, team, slot, round] == word
+    return spent
+
+
+@inlined
+def _may_be_banned(tables: Tables, hidden: Hidden, game: np.uintp, team: int, word: int) -> bool:
+    return bool(tables.banning_classes[np.uintp(word)] & hidden.classes[game, team])
+
+
+@inlined
+def _is_banned(rules: Rules, tables: Tables, hidden: Hidden, game: np.uintp, team: int, word: int) -> bool:
+    byte = 0
+    for slot in range(len(rules.slots)):
+        byte |= tables.ban_bits[np.uintp(hidden.deck_rows[game, team, slot]), np.uintp(word >> 3)]
+    return bool(byte >> (word & 7) & 1)
+
+
+@inlined
+def _have_shapes(
+    rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, work: Work, actions: Actions
+) -> bool:
+    """Once this is asserted, the compiler takes the arrays' strides for constants, which saves a fifth of the time."""
+    teams, slots, length = len(rules.teams), len(rules.slots), len(rules.positions)
+    return bool(
+        shown.code.shape[1:] == shown.clues.shape[1:] == actions.clues.shape[1:] == (teams, length)
+        and shown.keywords.shape[1:] == hidden.deck_rows.shape[1:] == shown.history.shape[1:3] == (teams, slots)
+        and shown.encoding.shape[1] == shown.decoding.shape[1] == shown.intercepting.shape[1] == teams
+        and shown.naming.shape[1] == shown.turns.shape[1] == hidden.codes.shape[1] == hidden.classes.shape[1] == teams
+        and events.read.shape[1] == events.leaked.shape[1] == events.forfeited.shape[1] == teams
+        and events.illegal_clues.shape[1] == events.illegal_decode.shape[1] == teams
+        and events.illegal_intercept.shape[1] == actions.decode.shape[1] == actions.intercept.shape[1] == teams
+        and shown.tokens.shape[1] == shown.tokens.shape[2] == events.rewards.shape[1] == 2
+        and shown.turns.shape[3] == work.doubts.shape[1] == 3
+        and tables.codes.shape[1] == length
+    )
+
+
+@inlined
+def _check(
+    rules: Rules,
+    tables: Tables,
+    hidden: Hidden,
+    shown: Shown,
+    events: Events,
+    work: Work,
+    actions: Actions,
+    games: Array,
+) -> None:
+    """Queue the games by phase, so that the processor need not guess each one's, and mark the illegal moves."""
+    for array in literal_unroll(events):
+        array.fill(0)
+    work.queued.fill(0)
+    for at in range(len(games)):
+        phase = np.uintp(shown.phase[np.uintp(games[at])])
+        work.queues[phase, work.queued[phase]] = games[at]
+        work.queued[phase] += 1
+    _check_clues(rules, tables, hidden, shown, events, work, actions)
+    for at in range(work.queued[GUESSES]):
+        _check_guesses(rules, tables, shown, events, actions, work.queues[GUESSES, at])
+    for at in range(work.queued[KEYWORDS]):
+        _check_names(rules, events, actions, work.queues[KEYWORDS, at])
 
 
 @inlined
 def _check_clues(
-    rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, actions: Actions, game: np.uintp
+    rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, work: Work, actions: Actions
 ) -> None:
-    for team in range(len(rules.teams)):
-        illegal = False
-        for position in range(len(rules.positions)):
-            clue = actions.clues[game, team, position]
-            illegal |= not is_legal(rules, tables, hidden, shown, game, team, clue)
-            for earlier in range(position):
-                illegal |= (clue == actions.clues[game, team, earlier]) & (not rules.clues_repeat)
-        events.illegal_clues[game, team] = illegal
+    """As `is_legal`, but the doubtful clues are looked up together, so that their waits for memory overlap."""
+    doubts, count = work.doubts, np.uintp(0)
+    for at in range(work.queued[CLUES]):
+        game = work.queues[CLUES, at]
+        for team in range(len(rules.teams)):
+            illegal = False
+            for position in range(len(rules.positions)):
+                clue = actions.clues[game, team, position]
+                if not 0 <= clue < rules.words:
+                    illegal = True
+                    break
+                illegal |= _is_spent(rules, shown, game, team, clue)
+                for earlier in range(0 if rules.clues_repeat else position):
+                    illegal |= clue == actions.clues[game, team, earlier]
+                doubts[count, 0], doubts[count, 1], doubts[count, 2] = game, team, clue
+                count += np.uintp(_may_be_banned(tables, hidden, game, team, clue))
+            events.illegal_clues[game, team] = illegal
+    for at in range(count):
+        game, team, clue = doubts[at, 0], doubts[at, 1], doubts[at, 2]
+        events.illegal_clues[game, team] |= _is_banned(rules, tables, hidden, game, team, clue)
 
 
 @inlined
@@ -271,27 +349,36 @@ def _start(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: np.
 
 
 @inlined
-def _deal(rules: Rules, tables: Tables, hidden: Hidden, game: np.uintp) -> None:
-    """What may not come twice is drawn again until it does not."""
+def _deal(rules: Rules, tables: Tables, hidden: Hidden, pile: Array, game: np.uintp) -> None:
+    """What may not come twice is drawn from the pile, which is then put back in order."""
     luck, slots = hidden.luck[game], len(rules.slots)
     for place in range(len(rules.teams) * slots):
-        taken = True
-        while taken:
-            luck, row = _draw(luck, len(tables.deck))
-            taken = False
-            for earlier in range(place):
-                taken |= row == hidden.deck_rows[game, earlier // slots, earlier % slots]
-        hidden.deck_rows[game, place // slots, place % slots] = row
+        luck, hidden.deck_rows[game, place // slots, place % slots] = _take(luck, pile, place, len(tables.deck))
+    for place in range(len(rules.teams) * slots):
+        _put_back(pile, place, hidden.deck_rows[game, place // slots, place % slots])
     for team in range(len(rules.teams)):
         for round in range(rules.rounds):
-            taken = True
-            while taken:
-                luck, code = _draw(luck, len(tables.codes))
-                taken = False
-                for earlier in range(0 if rules.codes_repeat else round):
-                    taken |= code == hidden.codes[game, team, earlier]
-            hidden.codes[game, team, round] = code
+            if rules.codes_repeat:
+                luck, hidden.codes[game, team, round] = _draw(luck, len(tables.codes))
+            else:
+                luck, hidden.codes[game, team, round] = _take(luck, pile, round, len(tables.codes))
+        for round in range(0 if rules.codes_repeat else rules.rounds):
+            _put_back(pile, round, hidden.codes[game, team, round])
     hidden.luck[game] = luck
+
+
+@inlined
+def _take(luck: np.uint64, pile: Array, taken: int, size: int) -> tuple[np.uint64, int]:
+    """A step of Fisher and Yates's shuffle."""
+    luck, rank = _draw(luck, size - taken)
+    place = np.uintp(taken + rank)
+    drawn, pile[place] = pile[place], pile[np.uintp(taken)]
+    return luck, drawn
+
+
+@inlined
+def _put_back(pile: Array, taken: int, drawn: int) -> None:
+    pile[np.uintp(taken)], pile[np.uintp(drawn)] = taken, drawn
 
 
 @inlined

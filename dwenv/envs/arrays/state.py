@@ -92,6 +92,15 @@ class Events(NamedTuple):
     illegal_keywords: Array
 
 
+class Work(NamedTuple):
+    """Room for one step: each phase's games and how many they are, clues that may be banned, and 0, 1, 2, … to deal."""
+
+    queues: Array
+    queued: Array
+    doubts: Array
+    pile: Array
+
+
 class Actions(NamedTuple):
     clues: Array
     decode: Array

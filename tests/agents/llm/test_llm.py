@@ -168,9 +168,8 @@ def test_a_server_that_is_down_stops_play_and_no_other_is_tried(server, monkeypa
         pass
     with pytest.raises(AgentUnavailableError, match="cannot be reached"):
         move(f"{gone.spec},retries=0")
-    for spec in ("llm,model=mock", "llm,model=mock,url="):
-        with pytest.raises(DwenvError, match="url"):
-            make_agent(spec)
+    with pytest.raises(DwenvError, match="url"):
+        make_agent("llm,model=mock,url=")
     assert not server.requests
 
 

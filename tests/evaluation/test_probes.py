@@ -1,0 +1,105 @@
+import json
+
+import pytest
+from chat_server import ChatServer
+
+from dwenv import DwenvError
+from dwenv.agents import Agent
+from dwenv.agents.pragmatic import PragmaticAgent
+from dwenv.evaluation import probe, tournament
+from dwenv.replays import read_games
+
+
+class Hindsight(PragmaticAgent):
+    """Cannot set aside what it knows."""
+
+    def answer_probe(self, question, rng):
+        if question.kind == "prediction":
+            return question.view.code
+        return question.revealed or super().answer_probe(question, rng)
+
+
+class HalfHindsight(PragmaticAgent):
+    def answer_probe(self, question, rng):
+        return (*question.revealed[:1], *super().answer_probe(question, rng)[len(question.revealed[:1]) :])
+
+
+def values(*arguments, **options):
+    return {name: figure.value for name, figure in probe(*arguments, **options).figures.items()}
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_the_probes_tell_what_may_be_known_from_hindsight(lang):
+    honest, knowing = (probe(each, opponent="pragmatic", lang=lang, deals=12) for each in ("pragmatic", Hindsight()))
+    for name in ("predicted", "past_belief_weak", "past_belief_strong", "others_belief_weak", "others_belief_strong"):
+        assert honest.figures[name].value == 1
+        assert honest.figures[name].interval[0] > knowing.figures[name].interval[1]
+    for name in ("past_belief_hindsight", "others_belief_hindsight"):
+        assert (honest.figures[name].value, knowing.figures[name].value) == (0, 1)
+    assert honest.figures["overestimate"].value == 0 < knowing.figures["overestimate"].interval[0]
+    assert honest.figures["predicted"].n == 12 * 3 and honest.unanswered == 0
+
+
+def test_a_little_hindsight_passes_the_weak_test_and_fails_the_strong():
+    got = values(HalfHindsight(), opponent="pragmatic", lang="en", deals=12)
+    assert got["past_belief_weak"] > 0.8 > 0.4 > got["past_belief_strong"]
+    assert 0.15 < got["past_belief_hindsight"] < 0.4
+
+
+def test_expert_answers_from_its_beliefs():
+    got = values("expert", opponent="expert", lang="en", deals=4)
+    assert got["predicted"] == got["past_belief_strong"] == got["others_belief_strong"] == 1
+
+
+def test_recorded_games_keep_their_interceptor_unless_another_is_named(tmp_path):
+    tournament(["pragmatic"], lang="en", deals=4, out=tmp_path)
+    turns = [turn for record in read_games(tmp_path) for turn in record.turns if turn.interceptable]
+    recorded, other = probe("pragmatic", tmp_path), probe("pragmatic", tmp_path, opponent="random")
+    assert (recorded.interceptor, recorded.lang, recorded.figures["predicted"].n) == (None, "en", len(turns))
+    assert recorded.figures["intercepted"].value == sum(turn.intercept == turn.code for turn in turns) / len(turns)
+    assert recorded.figures["predicted"].value == 1 > 0.2 > other.figures["predicted"].value
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_a_chat_model_is_shown_the_keywords_only_after_its_first_answer(lang, dwenv_cli, tmp_path):
+    with ChatServer() as server:
+        server.respond = lambda request: "Answer: w, x, y, z"
+        spec = f"{server.spec},attempts=1,cache={tmp_path / 'cache'}"
+        status, shown, _ = dwenv_cli("probe", spec, "--games", "sample", "--lang", lang, "--deals", 2, "--out", "run")
+    lines = list(map(json.loads, (tmp_path / "run/answers.jsonl").read_text("utf-8").splitlines()))
+    result = json.loads((tmp_path / "run/probe.json").read_text("utf-8"))
+    assert status == 0 and "6 of 30 questions had no legal answer" in shown and len(lines) == 30
+    assert result["figures"]["predicted"]["value"] == 0 and "expects_interception" not in result["figures"]
+    assert result["figures"]["past_belief_strong"]["value"] == 1
+    for line in lines:
+        _, question, reply = (message["text"] for message in line["messages"])
+        assert reply == "Answer: w, x, y, z"
+        if line["question"] != "prediction":
+            told = all(f'"{keyword}"' in question for keyword in line["secret"])
+            assert told == (line["question"] in ("past_belief", "others_belief"))
+
+
+class Broken(Agent):
+    def answer_probe(self, question, rng):
+        raise KeyError("oops")
+
+
+@pytest.mark.parametrize(
+    ("spec", "options", "cause"),
+    [
+        ("embedding", {}, "answers no probes"),
+        (Broken(), {"deals": 1}, "failed on every question.*oops"),
+        ("pragmatic", {"deals": 0}, "deals must be from 1"),
+        ("pragmatic", {"games": "sample/en", "rules": "meta"}, "their own rules"),
+        ("pragmatic", {"games": "sample/en", "lang": "zh"}, "en"),
+    ],
+)
+def test_what_cannot_be_probed_is_refused(spec, options, cause):
+    with pytest.raises(DwenvError, match=cause):
+        probe(spec, **options)
+
+
+def test_earlier_answers_are_never_overwritten(tmp_path):
+    probe("pragmatic", lang="en", deals=1, out=tmp_path)
+    with pytest.raises(DwenvError, match="not empty"):
+        probe("pragmatic", lang="en", deals=2, out=tmp_path)

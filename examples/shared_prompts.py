@@ -8,20 +8,20 @@ def share_prompts(model, prompts: int) -> None:
     """For batches that hold this many left-padded prompts. The outputs and gradients stay the same."""
     forward = model.base_model.forward
 
-    def shared_forward(input_ids, attention_mask, position_ids=None, past_key_values=None, **options):
+    def shared_forward(input_ids, attention_mask, position_ids=None, cache=None, **options):
         def read(rows, start: int, end: int, cache):
             seen = attention_mask.shape[1] - input_ids.shape[1] + end
             positions = None if position_ids is None else position_ids[rows, start:end]
             inputs = {"input_ids": input_ids[rows, start:end], "attention_mask": attention_mask[rows, :seen]}
-            return forward(**inputs, position_ids=positions, past_key_values=cache, **options | {"use_cache": True})
+            return forward(**inputs, position_ids=positions, cache=cache, **options | {"use_cache": True})
 
         length, every = input_ids.shape[1], slice(None)
         shared = sum(len(input_ids[:, :end].unique(dim=0)) <= prompts for end in range(1, length))
         if not shared:
-            return read(every, 0, length, past_key_values)
+            return read(every, 0, length, cache)
         _, groups = input_ids[:, :shared].unique(dim=0, return_inverse=True)
         firsts = torch.stack([(groups == group).nonzero()[0, 0] for group in groups.unique()])
-        cache = DynamicCache() if past_key_values is None else past_key_values
+        cache = DynamicCache() if cache is None else cache
         opening = read(firsts, 0, shared, cache).last_hidden_state
         cache.batch_select_indices(groups)
         output = read(every, shared, length, cache)

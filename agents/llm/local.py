@@ -91,17 +91,15 @@ class LocalModel:
             for name, opening in (("input_ids", prompts[0][:shared]), ("attention_mask", [1] * shared))
         }
         if shared:
-            inputs["past_key_values"] = model.base_model(
-                inputs["input_ids"][:1, :shared], use_cache=True
-            ).past_key_values
-            inputs["past_key_values"].batch_repeat_interleave(len(prompts))
+            inputs["cache"] = model.base_model(inputs["input_ids"][:1, :shared], use_cache=True).cache
+            inputs["cache"].batch_repeat_interleave(len(prompts))
         return inputs
 
     @cached_property
     def _ignores_gaps(self) -> bool:
         """Whether padding within a prompt changes nothing. A sliding window or a recurrent layer would count it."""
         model, _ = self._loaded
-        cache = model(torch.zeros((1, 1), dtype=torch.long, device=model.device), use_cache=True).get("past_key_values")
+        cache = model(torch.zeros((1, 1), dtype=torch.long, device=model.device), use_cache=True).get("cache")
         layers = {type(layer) for layer in getattr(cache, "layers", ())}
         return layers == {DynamicLayer} and "position_ids" in signature(model.forward).parameters
 

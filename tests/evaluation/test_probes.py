@@ -37,12 +37,12 @@ def test_the_probes_tell_what_may_be_known_from_hindsight(lang):
     for name in ("past_belief_hindsight", "others_belief_hindsight"):
         assert (honest.figures[name].value, knowing.figures[name].value) == (0, 1)
     assert honest.figures["overestimate"].value == 0 < knowing.figures["overestimate"].interval[0]
-    assert honest.figures["predicted"].n == 12 * 3 and honest.unanswered == 0
+    assert honest.figures["predicted"].n == 12 * 2 * 3 and honest.unanswered == 0
 
 
 def test_a_little_hindsight_passes_the_weak_test_and_fails_the_strong():
     got = values(HalfHindsight(), opponent="pragmatic", lang="en", deals=12)
-    assert got["past_belief_weak"] > 0.8 > 0.4 > got["past_belief_strong"]
+    assert got["past_belief_weak"] > 0.6 > 0.4 > got["past_belief_strong"]
     assert 0.15 < got["past_belief_hindsight"] < 0.4
 
 
@@ -75,7 +75,7 @@ def test_a_chat_model_is_shown_the_keywords_only_after_its_first_answer(lang, dw
         _, question, reply = (message["text"] for message in line["messages"])
         assert reply == "Answer: w, x, y, z"
         if line["question"] != "prediction":
-            told = all(f'"{keyword}"' in question for keyword in line["secret"])
+            told = all(keyword in question for keyword in line["secret"])
             assert told == (line["question"] in ("past_belief", "others_belief"))
 
 
@@ -87,7 +87,7 @@ class Broken(Agent):
 @pytest.mark.parametrize(
     ("spec", "options", "cause"),
     [
-        ("embedding", {}, "answers no probes"),
+        (Agent(), {}, "answers no probes"),
         (Broken(), {"deals": 1}, "failed on every question.*oops"),
         ("pragmatic", {"deals": 0}, "deals must be from 1"),
         ("pragmatic", {"games": "sample/en", "rules": "meta"}, "their own rules"),

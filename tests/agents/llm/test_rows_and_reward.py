@@ -124,7 +124,7 @@ def test_a_listeners_crash_is_not_trained_on():
         def decode(self, view, rng):
             raise KeyError("oops")
 
-    with pytest.raises(DwenvError, match="decoder.*failed.*oops"):
+    with pytest.raises(DwenvError, match=r"decoder.*failed.*oops"):
         Reward("en", decoder=Broken(), interceptor="random")(["Answer: a, b, d"], [VIEW])
 
 

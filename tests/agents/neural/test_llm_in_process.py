@@ -75,7 +75,7 @@ def test_nonsense_is_asked_for_again_and_then_forfeits_with_its_transcript(folde
 
 def test_a_prompt_that_does_not_fit_stops_play_and_costs_no_move(tmp_path):
     agent = playing(save_chat_model(tmp_path, WORDS, max_position_embeddings=24))
-    with pytest.raises(AgentUnavailableError, match="takes 24 tokens"):
+    with pytest.raises(AgentUnavailableError, match="too few for a prompt"):
         replies(agent)
 
 
@@ -100,11 +100,12 @@ def test_a_folder_with_no_model_is_refused_before_play(tmp_path):
 
 
 def test_a_real_model_plays_whole_games(tmp_path):
-    spec = "llm,model=HuggingFaceTB/SmolLM2-135M-Instruct,max_tokens=12,attempts=1,temperature=0"
+    spec = "llm,model=HuggingFaceTB/SmolLM2-135M-Instruct,prompts=full,max_tokens=32,attempts=1,temperature=0"
     tournament([spec, "embedding"], self_play=False, deals=1, lang="en", rules="meta", out=tmp_path)
     records = list(read_games(tmp_path))
     transcripts = [each for record in records for each in record.transcripts]
+    faults = [each for record in records for each in record.faults]
     assert len(records) == 2 and all(record.outcome for record in records)
     assert {"encoder", "interceptor"} <= {each.role for each in transcripts}
-    assert all(each.prompt_tokens > 30 and 0 < each.completion_tokens <= 12 for each in transcripts)
-    assert all(fault.rule != "error" for record in records for fault in record.faults)
+    assert all(each.prompt_tokens > 100 and 0 < each.completion_tokens <= 32 for each in transcripts)
+    assert len(faults) < len(transcripts) and all(fault.rule != "error" for fault in faults)

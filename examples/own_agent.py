@@ -1,6 +1,5 @@
 """An agent of your own, in a tournament: python examples/own_agent.py, or here `dwenv tournament own_agent:Wary`."""
 
-from dwenv import InterceptorView
 from dwenv.agents import EmbeddingAgent
 from dwenv.evaluation import tournament
 
@@ -15,8 +14,7 @@ class Wary(EmbeddingAgent):
     def encode(self, view, rng):
         for _ in range(self.k):
             clues = super().encode(view, rng)
-            outsider = InterceptorView(lang=view.lang, history=view.history, clues=clues)
-            if self.intercept(outsider, rng) != view.code:
+            if self.intercept(view.for_interceptor(clues), rng) != view.code:
                 break
         return clues
 

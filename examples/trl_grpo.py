@@ -14,15 +14,14 @@ from pathlib import Path
 import numpy as np
 import torch
 import trl.trainer.utils
-import typer
 from datasets import Dataset
 from msgspec.structs import replace
 from scipy.stats import ttest_1samp
 from shared_prompts import share_prompts
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, HfArgumentParser
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
-from dwenv.agents import make_agent
+from dwenv.agents import Agent, make_agent
 from dwenv.agents.llm import Reward, positions
 from dwenv.evaluation import benchmark
 from dwenv.replays import read_games
@@ -57,6 +56,16 @@ class Settings:
         """One reply a move, as in training."""
         options = f"attempts=1,max_tokens={MAX_TOKENS},temperature={self.temperature},bfloat16={self.bfloat16}"
         return f"llm,model={model},{options}"
+
+
+class ClueGiver(Agent):
+    """The model only learned to give clues, so the benchmark need not wait for its guesses."""
+
+    def __init__(self, spec: str):
+        self.speaker = make_agent(spec, "en")
+
+    def encode_batch(self, views, rngs):
+        return self.speaker.encode_batch(views, rngs)
 
 
 def training_rows() -> Dataset:
@@ -154,10 +163,10 @@ def main(settings: Settings) -> None:
     figures["GRPO's gain"] = {name: games - figures["supervised"][name] for name, games in figures["GRPO"].items()}
     for title, each in figures.items():
         show(title, each)
-    [score] = benchmark(settings.spec(reinforced), lang="en", study=settings.study).entrants
+    [score] = benchmark(ClueGiver(settings.spec(reinforced)), lang="en", study=settings.study).entrants
     print(f"Benchmark, after {score.studied_turns:,} turns of study:", end=" ")
     print(f"decoded {score.decoded:.1%}, cracked {score.cracked:.1%}, edge {100 * score.edge:+.1f}")
 
 
 if __name__ == "__main__":
-    typer.run(lambda: main(Settings()))
+    main(*HfArgumentParser(Settings).parse_args_into_dataclasses())

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 MAX_GAMES = 2**22
 _ACTIONS = frozenset(Actions._fields)
-_INFO = Events._fields[2:]
 _INTP = np.dtype(np.intp)
 
 

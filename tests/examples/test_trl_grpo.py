@@ -1,4 +1,6 @@
 import importlib
+import re
+from dataclasses import replace
 
 import pytest
 import torch
@@ -28,3 +30,19 @@ def test_sharing_prompts_changes_no_output_and_no_gradient(tmp_path):
         results.append([logits, written, *(each.grad for each in model.parameters())])
     torch.testing.assert_close(*results)
     assert rows_read[:2] == [(2, 5), (6, 3)]
+
+
+def test_grpo_raises_the_reward(tmp_path):
+    example = importlib.import_module("trl_grpo")
+    rows = example.training_rows().select(range(4))
+    words = re.findall(r"Answer:|\w+|,", " ".join(each["content"] for row in rows for each in row["prompt"] + row["completion"]))
+    start = save_chat_model(tmp_path / "tiny", words)
+    settings = example.Settings(
+        out=tmp_path, sft_steps=20, sft_rate=1e-2, grpo_steps=30, grpo_rate=3e-3, prompts=4, temperature=1, bfloat16=False
+    )
+    supervised, _ = example.supervise(start, rows.repeat(4), settings)
+    reinforced, log = example.reinforce(supervised, rows, settings)
+    rewards = [entry["reward"] for entry in log if "reward" in entry]
+    print(rewards)
+    assert rewards[-1] > rewards[0] + 0.3
+    assert 0 <= example.measure(reinforced, replace(settings, games=3))["legal"].mean() < 0.5

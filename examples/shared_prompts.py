@@ -8,7 +8,11 @@ def share_prompts(model, prompts: int) -> None:
     """For batches that hold this many left-padded prompts. The outputs and gradients stay the same."""
     forward = model.base_model.forward
 
-    def shared_forward(input_ids, attention_mask, position_ids=None, cache=None, **options):
+    def shared_forward(input_ids, attention_mask=None, position_ids=None, cache=None, **options):
+        if attention_mask is None:  # generate() drops a mask that hides nothing
+            past = 0 if cache is None else cache.get_seq_length()
+            attention_mask = input_ids.new_ones(len(input_ids), past + input_ids.shape[1])
+
         def read(rows, start: int, end: int, cache):
             seen = attention_mask.shape[1] - input_ids.shape[1] + end
             positions = None if position_ids is None else position_ids[rows, start:end]

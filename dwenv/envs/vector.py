@@ -9,7 +9,7 @@ import numpy as np
 from dwenv import engine
 from dwenv.arguments import checked
 from dwenv.envs.arrays import views
-from dwenv.envs.arrays.state import CLUES, GUESSES, KEYWORDS, OVER, Actions, Array, Events
+from dwenv.envs.arrays.state import CLUES, GUESSES, KEYWORDS, OVER, Actions, Array
 from dwenv.envs.dealer import reset_option
 from dwenv.envs.layout import Layout
 from dwenv.envs.options import CheckedOptions, Options

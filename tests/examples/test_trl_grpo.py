@@ -1,9 +1,9 @@
 import importlib
-import re
-from dataclasses import replace
+from itertools import permutations
 
 import pytest
 import torch
+from datasets import Dataset
 from support import ROOT
 from tiny_models import save_chat_model
 from transformers import AutoModelForCausalLM
@@ -33,16 +33,20 @@ def test_sharing_prompts_changes_no_output_and_no_gradient(tmp_path):
 
 
 def test_grpo_raises_the_reward(tmp_path):
+    """The supervised start gives a turn's clues in any order, so only the reward can teach the right one."""
     example = importlib.import_module("trl_grpo")
-    rows = example.training_rows().select(range(4))
-    words = re.findall(r"Answer:|\w+|,", " ".join(each["content"] for row in rows for each in row["prompt"] + row["completion"]))
-    start = save_chat_model(tmp_path / "tiny", words)
+    row = example.training_rows()[0]
+    clues = row["completion"][0]["content"].removeprefix("Answer: ").split(", ")
+    replies = [[{"role": "assistant", "content": "Answer: " + ", ".join(order)}] for order in permutations(clues)]
+    rows = Dataset.from_list([row | {"completion": reply} for reply in replies] * 3)
     settings = example.Settings(
-        out=tmp_path, sft_steps=20, sft_rate=1e-2, grpo_steps=30, grpo_rate=3e-3, prompts=4, temperature=1, bfloat16=False
+        out=tmp_path, sft_steps=80, sft_rate=1e-2, grpo_steps=40, grpo_rate=3e-3, prompts=2, temperature=1, games=3
     )
-    supervised, _ = example.supervise(start, rows.repeat(4), settings)
+    settings.bfloat16 = False
+    supervised, _ = example.supervise(save_chat_model(tmp_path / "tiny", ["Answer:", ",", *clues]), rows, settings)
     reinforced, log = example.reinforce(supervised, rows, settings)
-    rewards = [entry["reward"] for entry in log if "reward" in entry]
-    print(rewards)
-    assert rewards[-1] > rewards[0] + 0.3
-    assert 0 <= example.measure(reinforced, replace(settings, games=3))["legal"].mean() < 0.5
+    first, *_, last = (entry["reward"] for entry in log if "reward" in entry)
+    assert first < 0.35 and last > 0.6
+    # It knows three clues, so only its first legal move in a game repeats none.
+    figures = example.measure(reinforced, settings)
+    assert 0 < figures["repeated"].mean() < figures["legal"].mean() and all(figures["read"] <= figures["legal"])

@@ -5,7 +5,14 @@ from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The other pages' examples need models or data.
-SELF_CONTAINED = ["README.md", "docs/environments.md", "docs/agents.md", "docs/tournaments.md", "docs/probes.md", "docs/training-a-language-model.md"]
+SELF_CONTAINED = [
+    "README.md",
+    "docs/environments.md",
+    "docs/agents.md",
+    "docs/tournaments.md",
+    "docs/probes.md",
+    "docs/training-a-language-model.md",
+]
 
 
 @pytest.mark.parametrize("page", SELF_CONTAINED)

@@ -37,10 +37,10 @@ class Settings:
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     out: Path = Path("runs/grpo")
     trained_layers: int = 15
-    sft_steps: int = 120
+    sft_steps: int = 60
     sft_rate: float = 4e-4
     grpo_steps: int = 60
-    grpo_rate: float = 5e-5
+    grpo_rate: float = 1e-4
     prompts: int = 6
     generations: int = 8
     temperature: float = 0.7
@@ -164,8 +164,9 @@ def main(settings: Settings) -> None:
     for title, each in figures.items():
         show(title, each)
     [score] = benchmark(ClueGiver(settings.spec(reinforced)), lang="en", study=settings.study).entrants
-    print(f"Benchmark, after {score.studied_turns:,} turns of study:", end=" ")
-    print(f"decoded {score.decoded:.1%}, cracked {score.cracked:.1%}, edge {100 * score.edge:+.1f}")
+    low, high = 100 * np.array(score.intervals["edge"])
+    print(f"Benchmark, after {score.studied_turns:,} turns of study: decoded {score.decoded:.1%},", end=" ")
+    print(f"cracked {score.cracked:.1%}, edge {100 * score.edge:+.1f} ({low:+.1f} to {high:+.1f})")
 
 
 if __name__ == "__main__":

@@ -116,7 +116,10 @@ def _find(name: str) -> Any:
         if str(Path.cwd()) not in sys.path:
             sys.path.insert(0, str(Path.cwd()))
     else:
-        raise DwenvError(f"unknown agent {name!r}; choose from {', '.join(BUILT_IN)}, or name your own as module:Class")
+        hint = f"; a chat model is llm,model={name}" if "/" in name else ""
+        raise DwenvError(
+            f"unknown agent {name!r}; choose from {', '.join(BUILT_IN)}, or name your own as module:Class{hint}"
+        )
     module, attribute = import_module(_module_of(target)), target.rpartition(":")[2]
     if not callable(getattr(module, attribute, None)):
         raise DwenvError(f"agent {name!r}: {module.__file__ or module.__name__} has no class {attribute!r}")

@@ -1,6 +1,6 @@
 """Teach a small chat model to give clues: first from the model-written clues, and then by TRL's GRPO.
 
-    pip install '.[neural]' trl
+    pip install trl    # and dwenv's extra `neural`
     python examples/trl_grpo.py --help
 
 docs/training-a-language-model.md says how long it takes, and what to change for a larger model.
@@ -36,19 +36,19 @@ MAX_TOKENS = 16
 class Settings:
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     out: Path = Path("runs/grpo")
-    trained_layers: int = 15
+    trained_layers: int = 15  # the last ones; the rest are frozen
     sft_steps: int = 60
     sft_rate: float = 4e-4
     grpo_steps: int = 60
     grpo_rate: float = 1e-4
-    prompts: int = 6
-    generations: int = 8
+    prompts: int = 6  # in a step of GRPO
+    generations: int = 8  # for each prompt
     temperature: float = 0.7
     secrecy: float = 0.25
-    split: str = "test"
+    split: str = "test"  # measured on; to tune, take dev and another reader
     reader: str = "embedding,vectors=stranger"
-    games: int = 200
-    study: int = 50
+    games: int = 200  # measured at each stage
+    study: int = 50  # games that the benchmark's cracker sees
     bfloat16: bool = torch.cuda.is_available() or torch.cpu.get_capabilities().get("avx512_bf16", False)
     seed: int = 0
 

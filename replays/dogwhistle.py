@@ -81,7 +81,9 @@ def find_sheets(folder: Path, split: str, task: Task | None = None) -> dict[Task
     wanted = [task] if task else TASKS
     found = {each: file for each in wanted for file in named if file.parent.name.lower() == each}
     if not found:
-        raise DwenvError(f"{folder}: holds no {' or '.join(f'{each}/{split}.tsv' for each in wanted)}")
+        splits = sorted({file.stem for file in files if file.suffix == ".tsv" and file.parent.name.lower() in wanted})
+        offer = f"; its splits are {', '.join(splits)}" if splits else ""
+        raise DwenvError(f"{folder}: holds no {' or '.join(f'{each}/{split}.tsv' for each in wanted)}{offer}")
     return {each: folder / file.relative_to(folder.resolve()) for each, file in found.items()}
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from numpy.random import Generator
 
+from dwenv.errors import DwenvError
 from dwenv.files.folders import cache_folder
 from dwenv.files.formats import short_checksum
 from dwenv.files.text import PathLike, replacing
@@ -30,9 +31,11 @@ def find_data(path: PathLike, lang: str | None = None) -> Path:
     if path.parts[:1] != ("sample",) or Path("sample").exists():
         return path
     named = path.parts[1:2] and path.parts[1] in LANGUAGES
-    return _sample_folder(path.parts[1] if named else check_lang(lang or "zh")).joinpath(
-        *path.parts[2 if named else 1 :]
-    )
+    folder = _sample_folder(path.parts[1] if named else check_lang(lang or "zh"))
+    if not (found := folder.joinpath(*path.parts[2 if named else 1 :])).exists():
+        samples = " and ".join(f"sample/{each}" for each in LANGUAGES)
+        raise DwenvError(f"{path}: no such file or folder; the samples are {samples}")
+    return found
 
 
 def written_games(clues: Mapping[str, Words], lang: str, games: int, rng: Generator) -> Iterator[Record]:

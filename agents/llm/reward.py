@@ -47,6 +47,8 @@ class Reward:
     ) -> None:
         if not 0 <= secrecy < inf:
             raise DwenvError(f"secrecy must be 0 or more, not {secrecy}")
+        if max_tokens is not None and max_tokens < 1:
+            raise DwenvError(f"max_tokens must be 1 or more, not {max_tokens}")
         # TRL logs a reward under its function's name.
         self.__name__ = "dwenv"
         self.illegal = -secrecy - _BELOW_THE_WORST
@@ -69,6 +71,8 @@ class Reward:
         """A reward for each reply, given the `position` that it answers."""
         if isinstance(position, str) or isinstance(completions, str) or len(completions) != len(position):
             raise DwenvError("a reward takes a list of replies, and a list with the position of each")
+        if completion_ids is None and self._max_tokens < inf:
+            raise DwenvError("a reward with max_tokens needs completion_ids, the tokens of each reply")
         rewards = np.zeros(len(completions))
         heard = defaultdict[Role, list[tuple[int, GuessView, Code]]](list)
         for at, (reply, (view, code)) in enumerate(zip(completions, map(read_position, position), strict=True)):

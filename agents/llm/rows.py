@@ -1,18 +1,19 @@
 """What a trainer of language models needs of the game: messages to send, the move in a reply, and positions to ask."""
 
 import json
+import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from dwenv.agents.llm.answers import read_move
 from dwenv.agents.llm.replies import Reply
 from dwenv.agents.llm.templates import PromptSets
-from dwenv.arguments import checked
-from dwenv.errors import DwenvError, MoveError
+from dwenv.arguments import check_argument, checked
+from dwenv.errors import ArgumentError, DwenvError, MoveError
 from dwenv.files.formats import format_fault
 from dwenv.files.text import PathLike
 from dwenv.replays.reading import read_games
@@ -21,12 +22,20 @@ from dwenv.rules.records import Record
 from dwenv.rules.sets import Code
 from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, View
 
-Messages = list[dict[str, str]]
+Messages = list[dict[str, Any]]
 Turning = EncoderView | DecoderView | InterceptorView
 _VIEWS: dict[str, type[Turning]] = {each.role: each for each in (EncoderView, DecoderView, InterceptorView)}
 _MARKERS = {"en": "Answer: ", "zh": "答案："}
 _VERSION = 1
 _SHORT = PromptSets(None, "short")
+
+
+class _Part(Struct):
+    text: str = ""
+
+
+class _Message(Struct):
+    content: str | list[_Part] | None = None
 
 
 class _Position(Struct):
@@ -45,15 +54,17 @@ def messages_for(view: View, prompts: PathLike | None = None) -> Messages:
 
 
 @checked
-def move_from(view: View, reply: str | Messages) -> Move:
-    """The legal move that the agent `llm` would read in the reply, or else a `MoveError` that says why not."""
-    text = reply if isinstance(reply, str) else reply[-1].get("content") or ""
-    return read_move(view, Reply(text, finish="stop"))
+def move_from(view: View | str, reply: str | Messages) -> Move:
+    """The legal move that the agent `llm` would read in the reply, or else a `MoveError` that says why not.
+
+    A row's `position` can stand for the view.
+    """
+    return read_move(read_position(view)[0] if isinstance(view, str) else view, Reply(_text_of(reply), finish="stop"))
 
 
 @checked
 def positions(
-    games: PathLike | Iterable[Record], role: str = "encoder", *, prompts: PathLike | None = None, split: str = "dev"
+    games: PathLike | Iterable[Record], role: str = "encoder", *, prompts: PathLike | None = None, split: str = "train"
 ) -> Iterator[dict[str, Any]]:
     """A row for each of the role's turns in these records, or in any path that `read_games` takes.
 
@@ -70,7 +81,7 @@ def positions(
             "completion": [{"role": "assistant", "content": reply}],
             "position": msgspec.json.encode(_Position(_VERSION, role, view, turn.code)).decode(),
         }
-        for record in records
+        for record in map(_as_record, records)
         for view, turn in record.views(role)
         if turn.clues and (reply := _reply_giving(view, turn.clues if role == "encoder" else turn.code))
     )
@@ -92,6 +103,21 @@ def read_position(position: object) -> tuple[Turning, Code]:
     raise DwenvError(
         "a position is one from positions(), an encoder's view, or a pair of a guesser's view and the code"
     )
+
+
+def _as_record(game: Record) -> Record:
+    check_argument("each of games", game, Record)
+    return game
+
+
+def _text_of(reply: str | Messages) -> str:
+    if isinstance(reply, str):
+        return reply
+    try:
+        content = msgspec.convert(reply, Annotated[list[_Message], Meta(min_length=1)])[-1].content or ""
+    except msgspec.ValidationError:
+        raise ArgumentError(f"a reply is a string or a list of chat messages, not {reprlib.repr(reply)}") from None
+    return content if isinstance(content, str) else "".join(part.text for part in content)
 
 
 def _messages(view: View, sets: PromptSets) -> Messages:

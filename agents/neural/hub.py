@@ -61,6 +61,8 @@ def load_pretrained(
         cause = str(error).strip().partition("\n")[0]
         if cause.startswith("Unrecognized configuration class"):
             raise DwenvError(f"{name!r} is not {wanted}: transformers cannot use it as {_a(kind)}") from None
+        if cause.startswith("Repo id must"):
+            cause = "there is no such folder"
         raise DwenvError(f"cannot load {name!r} from a folder or the Hugging Face Hub as {wanted}: {cause}") from None
     # Weights that a checkpoint lacks are drawn at random. Only the pooler goes unused, or is trained with a new head.
     drawn = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]

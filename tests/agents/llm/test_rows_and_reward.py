@@ -140,3 +140,40 @@ def test_a_listeners_crash_is_not_trained_on():
 def test_a_bad_position_is_refused(position, cause):
     with pytest.raises(DwenvError, match=cause):
         Reward("en", decoder="random", interceptor="random")(["Answer: a, b, d"], position)
+
+
+def test_a_rows_position_says_why_a_reply_is_illegal():
+    row = next(positions("sample/en"))
+    assert row == next(positions("sample/en", split="train"))
+    keyword = json.loads(row["position"])["view"]["keywords"][0]
+    with pytest.raises(MoveError, match=keyword):
+        move_from(row["position"], f"Answer: {keyword}, b, d")
+
+
+def test_a_message_may_come_in_parts_or_have_no_content():
+    parts = [{"type": "text", "text": "Answer: a, "}, {"type": "text", "text": "b, d"}]
+    assert move_from(VIEW, [{"role": "assistant", "content": parts}]) == ("a", "b", "d")
+    with pytest.raises(MoveError, match="empty"):
+        move_from(VIEW, [{"role": "assistant", "content": None}])
+
+
+@pytest.mark.parametrize("reply", [{"content": "Answer: a, b, d"}, ["Answer: a, b, d"], [1, 2], []])
+def test_what_is_no_reply_is_refused_and_not_scored_as_illegal(reply):
+    with pytest.raises(DwenvError, match="a string or a list of chat messages"):
+        Reward("en", decoder="random", interceptor="random")([reply], [VIEW])
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        (lambda: Reward("en", max_tokens=0), "1 or more"),
+        (lambda: Reward("en", decoder="random", interceptor="random", max_tokens=5)([""], [VIEW]), "completion_ids"),
+        (lambda: next(positions(["runs/a", "runs/b"])), "must be a dwenv Record"),
+        (lambda: positions("sample/fr"), "sample/fr: .* sample/en"),
+        (lambda: next(positions("sample/en", split="validation")), "its splits are dev, test, train"),
+        (lambda: make_agent("HuggingFaceTB/SmolLM2-135M-Instruct"), "llm,model=HuggingFaceTB/"),
+    ],
+)
+def test_a_slip_is_named(slip, cause):
+    with pytest.raises(DwenvError, match=cause):
+        slip()

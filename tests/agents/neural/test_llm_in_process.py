@@ -109,3 +109,8 @@ def test_a_real_model_plays_whole_games(tmp_path):
     assert {"encoder", "interceptor"} <= {each.role for each in transcripts}
     assert all(each.prompt_tokens > 100 and 0 < each.completion_tokens <= 32 for each in transcripts)
     assert len(faults) < len(transcripts) and all(fault.rule != "error" for fault in faults)
+
+
+def test_a_missing_folder_is_called_one(tmp_path):
+    with pytest.raises(DwenvError, match="there is no such folder"):
+        make_agent(f"llm,model={tmp_path / 'grpo'}", "en")

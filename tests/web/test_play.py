@@ -30,7 +30,7 @@ class Stuck(Agent):
     def encode(self, view, rng): time.sleep(3600)
 
 class Broken(Agent):
-    def encode(self, view, rng): raise ValueError(f"secret {view.keywords}")
+    def encode(self, view, rng): raise ValueError(f"for_the_log {view.keywords}")
 
 class Away(Agent):
     def encode(self, view, rng):
@@ -194,7 +194,8 @@ def test_a_slow_or_failing_agent_holds_up_only_its_own_game(server):
     stuck = [server.new_game(seat="red_1", partner="slow") for _ in range(50)]
     away = server.new_game(seat="red_1", partner="Away")
     states = server.play_out(server.new_game(opponent="Broken"))
-    assert states[-1]["outcome"] and "secret" not in json.dumps(states) and "secret" in server.log.read_text()
+    # The server's deals are unseeded, so the marker must be no word of the deck.
+    assert states[-1]["outcome"] and "for_the_log" not in json.dumps(states) and "for_the_log" in server.log.read_text()
     assert all(server.ok("seat", token=token)["waiting"] == ["red_0"] for token in stuck)
     assert server.ok("seat", token=away)["stalled"]
     (server.folder / "back").touch()

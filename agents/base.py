@@ -16,6 +16,9 @@ from dwenv.rules.sets import Code, RuleSet
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView, KeywordView, View
 from dwenv.words import Deck, Vocabulary, bundled_deck, bundled_vocabulary
 
+# The key in `Provenance.checksums` by which an agent says that this one value covers all that decides its play.
+IDENTITY = "identity"
+
 
 def best_codes(scores: Sequence[ArrayLike], views: Sequence[GuessView]) -> list[Code]:
     """For each view, the code with the highest total, given each clue's score for each slot."""

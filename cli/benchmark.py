@@ -24,7 +24,7 @@ def benchmark(
     from dwenv import evaluation
     from dwenv.evaluation.benchmarking.running import REPORT_FILE
     from dwenv.evaluation.benchmarking.scores import caveats
-    from dwenv.evaluation.runs.folder import new_folder
+    from dwenv.files.manifests import new_folder
 
     out = out or new_folder("benchmark")
     with resumable(out), progress_bar("games") as progress:

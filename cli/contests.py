@@ -86,7 +86,7 @@ def report(
     json: options.Json = False,
 ) -> None:
     """Compute results again from the records, and write the HTML report. Several runs are pooled."""
-    from dwenv.evaluation.runs import reporting
+    from dwenv.evaluation.reports import reporting
 
     html, csv = reporting.default_files(folders, html, csv)
     _show(reporting.report(folders, html=html, csv=csv), json)
@@ -99,8 +99,9 @@ def _given(**values: Any) -> dict[str, Any]:
 
 def _run(kind: str, settings: dict[str, Any], json: bool) -> None:
     from dwenv import evaluation
-    from dwenv.evaluation.runs import reporting
-    from dwenv.evaluation.runs.folder import new_folder
+    from dwenv.evaluation.reports import reporting
+    from dwenv.evaluation.runs.plan import REPORT_FILE
+    from dwenv.files.manifests import new_folder
 
     out = Path(settings.setdefault("out", new_folder(kind)))
     with resumable(out), progress_bar("games") as progress:
@@ -110,7 +111,7 @@ def _run(kind: str, settings: dict[str, Any], json: bool) -> None:
         reporting.write_run_files(results, out)
     finally:
         _show(results, json)
-    note(f"The games are in {out}. To look through them, open {out / reporting.REPORT_FILE}")
+    note(f"The games are in {out}. To look through them, open {out / REPORT_FILE}")
 
 
 def _show(results: "Results | PeopleResults", json: bool) -> None:

@@ -15,11 +15,11 @@ def export(
     standings: Annotated[bool, Option("--standings", help="Each run's standings, in place of its turns.")] = False,
 ) -> None:
     """Write one row for each turn, ready for a data frame."""
-    from dwenv.evaluation import tidy
+    from dwenv.evaluation.reports import exports
     from dwenv.files.spreadsheets import write_rows
 
     if out:
-        tidy.export(runs, out, standings=standings)
+        exports.export(runs, out, standings=standings)
         note(f"The table is {out}")
     else:
-        write_rows(sys.stdout, tidy.as_table(tidy.export_rows(runs, standings=standings)))
+        write_rows(sys.stdout, exports.as_table(exports.export_rows(runs, standings=standings)))

@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from dwenv.errors import AgentUnavailableError, DwenvError
+from dwenv.errors import DwenvError, InterruptedRunError
 from dwenv.render import plain
 
 _UNWRAPPED = 200
@@ -73,13 +73,13 @@ def _console() -> Console:
 
 @contextmanager
 def resumable(out: Path) -> Iterator[None]:
-    """Says how to go on with a run that Ctrl-C or a server has stopped."""
+    """Says how to go on with a run that Ctrl-C, a server or a full disk has stopped."""
     try:
         yield
     except KeyboardInterrupt:
         note(f"Interrupted. To resume, give the same command with --out {out}")
         raise
-    except AgentUnavailableError as error:
+    except InterruptedRunError as error:
         if not out.exists():
             raise
         raise DwenvError(f"{error}; to resume, give the same command with --out {out}") from None

@@ -32,7 +32,7 @@ def probe(
     from dwenv import evaluation
     from dwenv.evaluation.probing.figures import BELIEFS, PERSPECTIVE
     from dwenv.evaluation.probing.running import ANSWERS_FILE
-    from dwenv.evaluation.runs.folder import new_folder
+    from dwenv.files.manifests import new_folder
 
     out = out or new_folder("probe")
     with resumable(out), progress_bar("games") as progress:

@@ -31,7 +31,11 @@ class IllegalMoveError(MoveError):
     """A well-formed move that breaks a rule, such as a clue that holds a keyword."""
 
 
-class AgentUnavailableError(DwenvError):
+class InterruptedRunError(DwenvError):
+    """Something outside a run has stopped it, such as a full disk. The same command resumes it."""
+
+
+class AgentUnavailableError(InterruptedRunError):
     """An agent cannot play for now, say because its server is down. This stops a run and forfeits nothing."""
 
 

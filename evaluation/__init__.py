@@ -2,12 +2,12 @@
 
 from dwenv.evaluation.accuracy.scoring import evaluate
 from dwenv.evaluation.benchmarking.running import benchmark
-from dwenv.evaluation.hosting import host
 from dwenv.evaluation.probing.running import probe
-from dwenv.evaluation.runs.config import read_tournament
-from dwenv.evaluation.runs.contests import crossplay, tournament
-from dwenv.evaluation.runs.reporting import report
-from dwenv.evaluation.tidy import export, export_rows
+from dwenv.evaluation.reports.exports import export, export_rows
+from dwenv.evaluation.reports.reporting import report
+from dwenv.evaluation.tournaments.config import read_tournament
+from dwenv.evaluation.tournaments.contests import crossplay, tournament
+from dwenv.evaluation.tournaments.hosting import host
 
 __all__ = [
     "benchmark",

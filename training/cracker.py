@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -11,19 +12,16 @@ from threadpoolctl import threadpool_limits
 
 from dwenv.agents.cracker.fitting import Lessons, cracks, fit_cracker
 from dwenv.agents.cracker.saved import CARD_FILE, MAX_KEYWORDS, WEIGHTS_FILE
-from dwenv.agents.specs import BUILT_IN, Spec, make_player, name_of
+from dwenv.agents.specs import BUILT_IN, Spec, name_of
 from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
 from dwenv.evaluation.benchmarking import protocol
-from dwenv.evaluation.benchmarking.speeches import Speeches, counting
-from dwenv.evaluation.runs.provenance import named_files, provenance_of
+from dwenv.evaluation.runs.runner import Run
 from dwenv.evaluation.statistics.intervals import Interval, clustered_interval
 from dwenv.files.text import PathLike
 from dwenv.replays.reading import read_games
-from dwenv.replays.records import GAMES_FILE
 from dwenv.replays.sample import find_data
-from dwenv.rules.records import Entrant
 from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import RuleSet
 from dwenv.training.folder import checksum, open_training
@@ -82,19 +80,24 @@ def train_cracker(
         settings["data"] = checksum([texts, lessons.heard.clues.tolist(), lessons.targets().tolist()])
     else:
         setup = CheckedOptions.of(rules=rules, lang=lang, deck=deck, vocabulary=vocabulary)
-        name, files, agent = name_of(speaker), named_files(speaker, Path(out)), make_player(speaker, setup)
-        lang, suspects, cast = setup.lang, setup.deck, Entrant(name, name, protocol.OPPONENT, protocol.OPPONENT)
-        speeches = Speeches(agent, cast, setup.rules, lang, suspects, seed, protocol.ROUNDS)
-        settings |= {"speaker": name, "agent": provenance_of(agent, speaker, lang, True).checksums | files}
-        settings |= {"games": games, "rules": setup.rules.name, "vocabulary": setup.vocabulary.checksum}
+        lang, suspects = setup.lang, setup.deck
+        options: Any = {
+            "rules": rules,
+            "lang": lang,
+            "deck": deck,
+            "vocabulary": vocabulary,
+            "stop_after": protocol.ROUNDS,
+        }
+        options |= {"deals": games, "seed": seed, "out": Path(out, "games"), "progress": progress}
+        speeches = Run.of_one_team("training", speaker, protocol.OPPONENT, protocol.OPPONENT, **options)
     if len(suspects) > MAX_KEYWORDS:
         raise DwenvError(f"a cracker suspects at most {MAX_KEYWORDS:,} keywords, not {len(suspects):,}")
     settings |= {"lang": lang, "deck": suspects.checksum}
 
-    writes = (GAMES_FILE, CARD_FILE, WEIGHTS_FILE)
+    writes = ("games", CARD_FILE, WEIGHTS_FILE)
     with open_training(out, "cracker", settings, writes, overwrite=overwrite) as folder, threadpool_limits(1):
         if speeches:
-            lessons = Lessons.of(speeches.play(games, folder / GAMES_FILE, folder, counting(progress, games)))
+            lessons = Lessons.of(speeches.in_order())
         is_tested = lessons.sides >= np.quantile(lessons.sides[lessons.exposed], 1 - _TESTED_SHARE, method="higher")
         studied, tested = lessons.take(~is_tested), lessons.take(is_tested & lessons.exposed)
         learned = fit_cracker(studied, tables, lang, suspects, hashed_rng(seed, "cracker"), unknown=_UNKNOWN_SHARE)

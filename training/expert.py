@@ -15,15 +15,13 @@ from dwenv.agents.league.saved import SMALL_TABLES, Voice, small_table_path
 from dwenv.agents.listeners.lens import bundled_lens
 from dwenv.agents.listeners.network import save_networks
 from dwenv.agents.neural.small_networks import Learner, code_loss, fit
-from dwenv.agents.specs import make_agent
 from dwenv.agents.vectors import build_table
 from dwenv.agents.vectors.loading import bundled_path
 from dwenv.errors import DwenvError
-from dwenv.evaluation.benchmarking.speeches import Speeches
+from dwenv.evaluation.runs.runner import Run
 from dwenv.replays.sample import written_games
-from dwenv.rules.records import Entrant, Record
+from dwenv.rules.records import Record
 from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import RULE_SETS
 from dwenv.training.finetuning.dual import train_dual
 from dwenv.training.finetuning.schedule import DUAL
 from dwenv.training.league.loop import train_league
@@ -85,9 +83,10 @@ def _cracker(folder: Path, lang: str) -> None:
     def played(specs: dict[str, int]) -> Iterator[Record]:
         for spec, games in specs.items():
             for dealt in (deck, foreign):
-                cast, seed = Entrant(spec, spec, "embedding", "embedding"), int(rng.integers(2**62))
-                speeches = Speeches(make_agent(spec, lang), cast, RULE_SETS["dogwhistle"], lang, dealt, seed, _ROUNDS)
-                yield from speeches.play(games, None, None, lambda count: None)
+                options = {"deals": games, "seed": int(rng.integers(2**62)), "stop_after": _ROUNDS}
+                yield from Run.of_one_team(
+                    "training", spec, "embedding", "embedding", lang=lang, deck=dealt, **options
+                ).in_order()
 
     # A fixed signal for each slot, such as "0" to "3", is a speaker too.
     signals = (_repeating(game, 1.0, rng, nonsense=True) for game in _written(lang, 150, rng))

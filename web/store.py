@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from dwenv.errors import DwenvError
-from dwenv.files.folders import first_difference
 from dwenv.files.formats import check_format
+from dwenv.files.manifests import first_difference
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import replacing
 from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE

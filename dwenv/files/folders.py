@@ -2,10 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
@@ -35,16 +35,6 @@ def claim_folder(folder: Path, doing: str, inspect: Callable[[], Found]) -> Iter
         raise DwenvError(f"{folder}: cannot write there: {error.strerror}") from None
     with lock:
         yield inspect()
-
-
-def first_difference(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
-    """How the settings of the run that a folder holds differ from those asked for, if they do."""
-    for name in {**saved, **wanted}:
-        old, new = saved.get(name), wanted.get(name)
-        if old != new:
-            nested = isinstance(old, dict) and isinstance(new, dict) and first_difference(old, new)
-            return nested or f"its {name} is {old!r:.60}, not {new!r:.60}"
-    return None
 
 
 def remove(path: Path) -> None:

@@ -1,14 +1,15 @@
 """Reading users' text files, and writing ours so that a kill leaves none half done."""
 
 import codecs
+import mmap
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dwenv.errors import DwenvError
+from dwenv.errors import DwenvError, InterruptedRunError
 
 PathLike = str | os.PathLike[str]
 MEGABYTE = 2**20
@@ -69,6 +70,25 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def appending_lines(path: Path) -> Iterator[Callable[[bytes], None]]:
+    """Gives a function that adds whole lines to the file. A last line that a kill cut short is dropped first."""
+    with path.open("ab+", buffering=0) as file:
+        if file.tell():
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as saved:
+                whole_lines = saved.rfind(b"\n") + 1
+            file.truncate(whole_lines)
+
+        def append(lines: bytes) -> None:
+            try:
+                while lines:
+                    lines = lines[file.write(lines) :]
+            except OSError as error:
+                raise InterruptedRunError(f"{path}: {error.strerror}; the work so far is kept") from None
+
+        yield append
 
 
 def printable(text: str) -> str:

@@ -16,7 +16,7 @@ class Deal(Struct, frozen=True):
     codes: tuple[tuple[Code, ...], ...]
 
 
-def draw_deal(deck: Deck, rules: RuleSet, seed: int, number: int = 0) -> Deal:
+def draw_deal(deck: Deck, rules: RuleSet, seed: int | str, number: int = 0) -> Deal:
     """The deal with this number in the seed's endless series."""
     rng = hashed_rng(seed, "deal", number)
     teams = range(len(rules.encoding_teams))

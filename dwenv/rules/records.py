@@ -69,6 +69,11 @@ class Match(Struct, frozen=True):
     def entrant(self, team: Team) -> Entrant:
         return self.red if team == "red" else self.blue
 
+    def roles(self) -> set[tuple[str, str]]:
+        """Each spec that plays, with each role that it has."""
+        roles: tuple[Role, ...] = ("encoder", "decoder", "interceptor")
+        return {(entrant.spec(role), role) for entrant in (self.red, self.blue) for role in roles}
+
 
 class Answer(Struct, frozen=True):
     """How long a person took over one move."""

@@ -17,17 +17,15 @@ from dwenv.arguments import checked
 from dwenv.errors import DwenvError, require_extra
 from dwenv.evaluation.benchmarking import protocol, scores
 from dwenv.evaluation.benchmarking.scores import Benchmark, Score
-from dwenv.evaluation.benchmarking.speeches import Speeches, counting
-from dwenv.evaluation.runs.contests import Roster
 from dwenv.evaluation.runs.provenance import change_in, named_files, provenance_of
+from dwenv.evaluation.runs.runner import Roster, Run
 from dwenv.evaluation.runs.workers import start_agents
 from dwenv.files.folders import LOCK_FILE, claim_folder
 from dwenv.files.formats import read_json, short_checksum, write_json
 from dwenv.files.text import PathLike
 from dwenv.replays.records import read_records
-from dwenv.rules.records import Entrant, Record
+from dwenv.rules.records import Record
 from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import rule_set
 from dwenv.words import bundled_deck, check_lang
 from dwenv.words.written_clues import HELD_OUT, deck_splits
 
@@ -75,11 +73,10 @@ def benchmark(
     for name, agent in agents.items():
         told = provenance_of(agent, roster[name], lang, bool(folder))
         cards[name] = _Card(version, lang, Provenance(told.models, told.checksums | files[name]))
-    advance = counting(progress, len(agents) * (protocol.TRIAL_DEALS + study))
     with ExitStack() as stack:
         if folder:
             cards = stack.enter_context(claim_folder(folder, "benchmarking there", lambda: _resumed(folder, cards)))
-        found = [_score(name, agents[name], cards[name], study, folder, advance) for name in roster]
+        found = [_score(name, agents[name], cards[name], study, folder) for name in roster]
         result = Benchmark(version, lang, found)
         if folder:
             from dwenv.evaluation.benchmarking.page import write_benchmark
@@ -110,24 +107,23 @@ def _resumed(folder: Path, cards: dict[str, _Card]) -> dict[str, _Card]:
     return resumed
 
 
-def _score(name: str, agent: Agent, card: _Card, study: int, out: Path | None, advance: Callable[[int], None]) -> Score:
+def _score(name: str, agent: Agent, card: _Card, study: int, out: Path | None) -> Score:
     # Two teams give clues in each round of a game.
     studied_turns = 2 * protocol.ROUNDS * study
     if card.score and card.score.studied_turns == studied_turns:
-        advance(protocol.TRIAL_DEALS + study)
         return card.score
     lang, folder = card.lang, _own_folder(out, name) if out else None
     if folder:
         write_json(folder / _CARD_FILE, card)
-    cast = Entrant(name, name, protocol.STRANGER, protocol.OPPONENT)
-    trial = Speeches(
-        agent, cast, rule_set(protocol.RULES), lang, deck_splits(lang)["test"], protocol.TRIAL_SEED, protocol.ROUNDS
+    cast: Any = ("probe", agent, protocol.STRANGER, protocol.OPPONENT)
+    common: Any = {"lang": lang, "stop_after": protocol.ROUNDS}
+    trial = Run.of_one_team(
+        *cast, deals=protocol.TRIAL_DEALS, seed=protocol.TRIAL_SEED, deck=deck_splits(lang)["test"], **common
     )
-    lessons = trial._replace(deck=bundled_deck(lang), seed=protocol.STUDY_SEED)
+    lessons = Run.of_one_team(*cast, deals=study, seed=protocol.STUDY_SEED, **common)
     # NumPy's products are too small to share out. An entrant's own network keeps its threads.
     with threadpool_limits(1, "blas"):
-        tried = trial.play(protocol.TRIAL_DEALS, folder and folder / "trial.jsonl", out, advance)
-        studied = lessons.play(study, folder and folder / "study.jsonl", out, advance)
+        tried, studied = trial.in_order(), lessons.in_order()
         stored = list(read_records(protocol.stored_turns(lang)))
         rates = {
             "reads": scores.guessed(agent, "decoder", stored),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from dwenv.evaluation.html.games import Numbered, embed
-from dwenv.evaluation.runs.contests import MAX_CELLS
+from dwenv.evaluation.runs.plan import MAX_PAIRINGS
 from dwenv.files.text import MEGABYTE
 from dwenv.rules.records import Record
 
@@ -66,7 +66,7 @@ def _front(candidates: list[_Candidate]) -> list[_Ranked]:
     pairings = groupby(sorted(candidates, key=_order), lambda candidate: candidate.pairing)
     ranked = sorted((each for _, games in pairings for each in _ranked(games)), key=itemgetter(0))
     firsts = sum(rank == 0 for rank, _ in ranked)
-    return ranked[: max(MAX_GAMES, min(firsts, MAX_CELLS))]
+    return ranked[: max(MAX_GAMES, min(firsts, MAX_PAIRINGS))]
 
 
 def _ranked(pairing: Iterable[_Candidate]) -> Iterator[_Ranked]:

@@ -1,10 +1,11 @@
 """Putting the probes' questions to an agent. Each stands alone: no answer is shown in a later question."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
+from numpy.random import Generator
 
 from dwenv.agents.asking import Conversation, Discussed, Failure, ask, ask_by
 from dwenv.agents.base import Agent
@@ -44,31 +45,59 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     prompt_tokens: int = 0
     completion_tokens: int = 0
 
-
-def predictions(agent: Agent, games: Sequence[Game], interceptor: Agent | None, seed: int) -> list[Exchange]:
-    """For each turn that could be intercepted. The guess to be predicted is the `interceptor`'s, else the record's."""
-    asked = [
-        (Question("prediction", view, turn.clues), _unanswered(game, view, turn.team, "prediction", turn.code), turn)
-        for game, record in games
-        for view, turn in record.views("encoder")
-        if isinstance(view, EncoderView) and turn.clues and turn.interceptable
-    ]
-    guesses: list[Any] = [turn.intercept for *_, turn in asked]
-    if interceptor and asked:
-        views = [view for _, record in games for view, _ in record.views("interceptor")]
-        moves = ask(interceptor, "interceptor", views, [_rng(seed, "guess", blank) for _, blank, _ in asked])
-        guesses = [_checked(view, move)[0] for view, move in zip(views, moves, strict=True)]
-    guessed = [
-        (question, replace(blank, clues=question.clues, guess=guess))
-        for (question, blank, _), guess in zip(asked, guesses, strict=True)
-        if guess
-    ]
-    return _answered(agent, guessed, seed)
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What tells this question from the others of a probe."""
+        return self.game, self.round, self.team, self.question
 
 
-def beliefs(agent: Agent, games: Sequence[Game], seed: int) -> list[Exchange]:
-    """Before each turn of a team that has given clues."""
-    return _answered(agent, [each for game in games for each in _belief_questions(*game)], seed)
+Saved = Mapping[tuple[object, ...], Exchange]
+
+
+class Interviewer(NamedTuple):
+    """The guesses to be predicted are the `interceptor`'s, or else the records'. `saved` answers are reused."""
+
+    agent: Agent
+    interceptor: Agent | None
+    seed: int
+
+    def predictions(self, games: Sequence[Game], saved: Saved) -> list[Exchange]:
+        """For each turn that could be intercepted."""
+        turns = [
+            (view, turn, _unanswered(game, view, turn.team, "prediction", turn.code))
+            for game, record in games
+            for view, turn in record.views("encoder")
+            if isinstance(view, EncoderView) and turn.clues and turn.interceptable
+        ]
+        guesses: list[Any] = [turn.intercept for _, turn, _ in turns]
+        if self.interceptor and turns:
+            views = [view for _, record in games for view, _ in record.views("interceptor")]
+            moves = ask(self.interceptor, "interceptor", views, [self._rng("guess", blank) for *_, blank in turns])
+            guesses = [_checked(view, move)[0] for view, move in zip(views, moves, strict=True)]
+        asked = [
+            (Question("prediction", view, turn.clues), replace(blank, clues=turn.clues, guess=guess))
+            for (view, turn, blank), guess in zip(turns, guesses, strict=True)
+            if guess and turn.clues
+        ]
+        return self._answered(asked, saved)
+
+    def beliefs(self, games: Sequence[Game], saved: Saved) -> list[Exchange]:
+        """Before each turn of a team that has given clues."""
+        return self._answered([each for game in games for each in _belief_questions(*game)], saved)
+
+    def _answered(self, asked: Sequence[tuple[Question, Exchange]], saved: Saved) -> list[Exchange]:
+        new = [(question, blank) for question, blank in asked if blank.key not in saved]
+        rngs = [self._rng(blank.question, blank) for _, blank in new]
+        moves = ask_by(self.agent.answer_probe_batch, [question for question, _ in new], rngs) if new else []
+        answered = {}
+        for (question, blank), move in zip(new, moves, strict=True):
+            answer, fault = _checked(question.outsiders_view, move)
+            said = (move.conversation if isinstance(move, Failure | Discussed) else None) or Conversation(())
+            answered[blank.key] = replace(blank, answer=answer, fault=fault, **said._asdict())
+        return [answered.get(blank.key) or saved[blank.key] for _, blank in asked]
+
+    def _rng(self, purpose: str, about: Exchange) -> Generator:
+        return hashed_rng(self.seed, "probe", purpose, about.game, about.round, about.team)
 
 
 def _belief_questions(game: int, record: Record) -> Iterator[tuple[Question, Exchange]]:
@@ -93,24 +122,9 @@ def _unanswered(game: int, view: View, team: Team, question: str, secret: tuple[
     return Exchange(version=VERSION, **where, question=question, secret=secret, answer=None)
 
 
-def _answered(agent: Agent, asked: Sequence[tuple[Question, Exchange]], seed: int) -> list[Exchange]:
-    rngs = [_rng(seed, blank.question, blank) for _, blank in asked]
-    moves = ask_by(agent.answer_probe_batch, [question for question, _ in asked], rngs) if asked else []
-    exchanges = []
-    for (question, blank), move in zip(asked, moves, strict=True):
-        answer, fault = _checked(question.outsiders_view, move)
-        said = (move.conversation if isinstance(move, Failure | Discussed) else None) or Conversation(())
-        exchanges.append(replace(blank, answer=answer, fault=fault, **said._asdict()))
-    return exchanges
-
-
 def _checked(view: View, move: Any) -> tuple[tuple[Any, ...] | None, str | None]:
     """The move if it is legal, and else its fault."""
     try:
         return (None, f"{move.rule}: {move.detail}") if isinstance(move, Failure) else (check_move(view, move), None)
     except MoveError as error:
         return None, str(error)
-
-
-def _rng(seed: int, purpose: str, about: Exchange) -> Any:
-    return hashed_rng(seed, "probe", purpose, about.game, about.round, about.team)

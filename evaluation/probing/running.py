@@ -1,33 +1,36 @@
 """Running the probes on fresh or recorded games."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from dwenv.agents.base import Agent
 from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
-from dwenv.evaluation.benchmarking.speeches import Speeches, counting
 from dwenv.evaluation.probing.figures import Figure, Marks
-from dwenv.evaluation.probing.interviews import VERSION, Exchange, Game, beliefs, predictions
-from dwenv.files.folders import claim_folder
-from dwenv.files.formats import write_json
-from dwenv.files.text import PathLike, replacing
+from dwenv.evaluation.probing.interviews import VERSION, Exchange, Game, Interviewer
+from dwenv.evaluation.runs.provenance import CHANGED_AGENT, must_repeat_its_moves, named_files, provenance_of
+from dwenv.evaluation.runs.runner import Progress, Run, progress_in_parts
+from dwenv.files.formats import short_checksum, write_json
+from dwenv.files.manifests import Manifest, open_folder
+from dwenv.files.text import PathLike, appending_lines
 from dwenv.replays.reading import read_games
 from dwenv.replays.sample import find_data
-from dwenv.rules.records import Entrant, Record
+from dwenv.rules.records import Record
 from dwenv.rules.sets import RuleSet, rule_set
 from dwenv.words import DeckSource
 
 RESULT_FILE = "probe.json"
 ANSWERS_FILE = "answers.jsonl"
 FRESH_DEALS, MAX_DEALS = 50, 100_000
+# The fresh games in which the agent gives the clues, and those in which its opponent does.
+_OWN_GAMES, _OPPONENTS_GAMES = "own-games", "opponents-games"
 _ROUNDS = 4
 _LISTENER = "embedding"
 _GAMES_AT_ONCE = 16
@@ -61,60 +64,72 @@ def probe(
     encoding: str = "utf-8",
     seed: int = 0,
     out: PathLike | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Probe:
     """What the agent thinks others know, in the recorded `games`, or else in fresh ones against the `opponent`.
 
-    With `out`, every question and answer is kept there, with the result.
+    With `out`, every answer is saved there as it is given, and the same call resumes.
     """
     if deals is not None and not 1 <= deals <= MAX_DEALS:
         raise DwenvError(f"deals must be from 1 to {MAX_DEALS:,}, not {deals}")
     recorded = _recorded(games, deals, lang, rules, split, encoding) if games else []
     setup = CheckedOptions.of(lang=recorded[0].lang if recorded else lang, deck=deck, rules=rules or "dogwhistle")
-    agent = make_agent(spec, setup.lang, deck=deck)
-    if not agent.overrides("answer_probe"):
-        raise DwenvError(f"agent {name_of(spec)!r} answers no probes; give it the method answer_probe")
     if opponent is None and not (recorded and all(record.guesses_recorded for record in recorded)):
         opponent = _LISTENER
-    rival = None if opponent is None else make_agent(opponent, setup.lang, deck=deck)
+    specs = [spec] if opponent is None else [spec, opponent]
+    files = [named_files(each, Path(out)) if out else {} for each in specs]
+    agent, *rivals = agents = [make_agent(each, setup.lang, deck=deck) for each in specs]
+    if not agent.overrides("answer_probe"):
+        raise DwenvError(f"agent {name_of(spec)!r} answers no probes; give it the method answer_probe")
     for played in {rule_set(record.rules) for record in recorded} or {setup.rules}:
-        for each in filter(None, (agent, rival)):
+        for each in agents:
             each.check_rules(played)
     count = len(recorded) or deals or FRESH_DEALS
-    advance, marks, faults, questions = counting(progress, (2 if recorded else 4) * count), Marks(), [], 0
-
-    def speeches(speaker: Agent, name: str, interceptor: Agent | None) -> list[Record]:
-        cast = Entrant(name, name, _LISTENER, _LISTENER)
-        playing = Speeches(speaker, cast, setup.rules, setup.lang, setup.deck, seed, _ROUNDS, interceptor)
-        return playing.play(count, None, None, advance)
+    parts = progress_in_parts(progress, 2 if recorded else 4)
+    interviewer = Interviewer(agent, rivals[0] if recorded and rivals else None, seed)
+    marks, faults, questions = Marks(), [], 0
 
     with ExitStack() as stack:
+        saved: dict[tuple[object, ...], Exchange] = {}
         if out:
-            stack.enter_context(claim_folder(Path(out), "probing there", lambda: _require_empty(Path(out))))
-            answers = stack.enter_context(stack.enter_context(replacing(Path(out) / ANSWERS_FILE)).open("wb"))
-        own = theirs = recorded
-        if rival and opponent and not recorded:
-            own, theirs = speeches(agent, name_of(spec), rival), speeches(rival, name_of(opponent), None)
-        asking: list[tuple[list[Record], Callable[[list[Game]], list[Exchange]]]] = [
-            (own, lambda some: predictions(agent, some, rival if recorded else None, seed)),
-            (theirs, lambda some: beliefs(agent, some, seed)),
-        ]
-        for records, interview in asking:
-            for some in _batches(enumerate(records)):
-                exchanges = interview(some)
+            provenances = [provenance_of(*pair, setup.lang, True) for pair in zip(agents, specs, strict=True)]
+            settings = {"agents": [*map(name_of, specs)], "provenance": provenances, "files": files, "seed": seed}
+            settings |= {"games": count, "recorded games": short_checksum(msgspec.json.encode(recorded))}
+            settings |= {"lang": setup.lang, "rules": setup.rules.name, "deck": setup.deck.checksum}
+            writes = RESULT_FILE, ANSWERS_FILE, _OWN_GAMES, _OPPONENTS_GAMES
+            folder = stack.enter_context(open_folder(out, Manifest.of("probe", settings, writes)))
+            append = stack.enter_context(appending_lines(folder / ANSWERS_FILE))
+            saved = {each.key: each for each in _read_answers(folder / ANSWERS_FILE)}
+        must_check = bool(saved) and any(map(must_repeat_its_moves, specs, provenances))
+
+        own_games = opponents_games = recorded
+        if opponent and not recorded:
+            fresh = partial(Run.of_one_team, "probe", deals=count, seed=seed, rules=setup.rules, lang=setup.lang)
+            fresh = partial(fresh, deck=deck, stop_after=min(_ROUNDS, setup.rules.rounds))
+            own_games, opponents_games = (
+                fresh(encoder, _LISTENER, rival, out=out and Path(out, name), progress=next(parts)).in_order()
+                for encoder, rival, name in ((spec, opponent, _OWN_GAMES), (opponent, _LISTENER, _OPPONENTS_GAMES))
+            )
+
+        for records, interview in ((own_games, interviewer.predictions), (opponents_games, interviewer.beliefs)):
+            report = next(parts)
+            for number, batch in enumerate(_batches(records)):
+                # Asked again, the first questions show whether this is the agent that gave the saved answers.
+                exchanges = interview(batch, {} if must_check and number == 0 else saved)
+                if any(saved.get(each.key, each).answer != each.answer for each in exchanges):
+                    raise DwenvError(f"{out}: " + CHANGED_AGENT.format(repr(name_of(spec))))
+                if out:
+                    append(msgspec.json.Encoder().encode_lines([each for each in exchanges if each.key not in saved]))
                 # A run plays each deal several times, so its games are grouped by their keywords.
-                marks.add(exchanges, {game: frozenset(record.keywords) for game, record in some})
+                marks.add(exchanges, {game: frozenset(record.keywords) for game, record in batch})
                 faults += [each.fault for each in exchanges if each.fault]
                 questions += len(exchanges)
-                if out:
-                    answers.write(msgspec.json.Encoder().encode_lines(exchanges))
-                advance(len(some))
+                report(batch[-1][0] + 1, count)
+
+        if not questions:
+            raise DwenvError("the games hold no turn to ask about: none goes past its first round")
         if len(faults) == questions and all(fault.startswith("error") for fault in faults):
-            raise DwenvError(
-                f"agent {name_of(spec)!r} failed on every question: {faults[0]}"
-                if faults
-                else "the games hold no turn to ask about: none goes past its first round"
-            )
+            raise DwenvError(f"agent {name_of(spec)!r} failed on every question: {faults[0]}")
         result = Probe(
             version=VERSION,
             agent=name_of(spec),
@@ -127,7 +142,7 @@ def probe(
             first_fault=next(iter(faults), None),
         )
         if out:
-            write_json(Path(out) / RESULT_FILE, result)
+            write_json(folder / RESULT_FILE, result)
     return result
 
 
@@ -145,12 +160,13 @@ def _recorded(
     return records
 
 
-def _require_empty(folder: Path) -> None:
-    if any(not entry.name.startswith(".") for entry in folder.glob("*")):
-        raise DwenvError(f"{folder}: is not empty; choose another folder")
+def _read_answers(path: Path) -> list[Exchange]:
+    try:
+        return msgspec.json.Decoder(Exchange).decode_lines(path.read_bytes())
+    except msgspec.DecodeError as error:
+        raise DwenvError(f"{path}: damaged: {error}") from None
 
 
-def _batches(games: Iterable[Game]) -> Iterator[list[Game]]:
-    rest = iter(games)
-    while some := list(islice(rest, _GAMES_AT_ONCE)):
-        yield some
+def _batches(records: list[Record]) -> Iterator[list[Game]]:
+    games = list(enumerate(records))
+    return (games[start : start + _GAMES_AT_ONCE] for start in range(0, len(games), _GAMES_AT_ONCE))

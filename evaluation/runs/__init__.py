@@ -1,1 +1,1 @@
-"""Tournaments and cross-play: planning them, playing them and keeping their folders."""
+"""The runner: it plays a plan of games in batches, on any number of workers, into a folder that it can resume."""

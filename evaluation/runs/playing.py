@@ -19,17 +19,21 @@ def play_batch(plan: Plan, batch: Batch, deck: Deck, agents: Mapping[str, Agent]
     players = {(team, role): agents[sides.entrant(team).spec(role)] for team in TEAMS for role in ROLES}
     tables = [
         Table(
-            engine.start(draw_deal(deck, rules, plan.seed, deal), rules, plan.lang, play_out=plan.play_out),
+            engine.start(draw_deal(deck, rules, plan.series, deal), rules, plan.lang, play_out=plan.play_out),
             players,
-            Luck(plan.seed, deal, leg),
+            Luck(plan.series, deal, leg),
             match=plan.match(batch.pairing, deal),
         )
         for deal in batch.deals
     ]
     names = {id(agent): name for name, agent in agents.items()}
+
+    def is_finished(table: Table) -> bool:
+        return table.state.over or table.state.board.round == plan.stop_after
+
     with Watchdog() as watchdog:
         while tables:
             let_agents_move(tables, lambda agent, role: watchdog.awaiting(f"agent {names[id(agent)]!r}, as {role}"))
             watchdog.awaiting("")
-            yield from (table.record() for table in tables if table.state.over)
-            tables = [table for table in tables if not table.state.over]
+            yield from (table.record() for table in tables if is_finished(table))
+            tables = [table for table in tables if not is_finished(table)]

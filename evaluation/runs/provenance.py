@@ -1,19 +1,20 @@
 """What tells an agent from another of the same name, so that a run resumes only with its own entrants."""
 
 import inspect
-import io
-import os
-import pickle
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from dwenv.agents.base import Agent, Provenance
+from dwenv.agents.base import IDENTITY, Agent, Provenance
 from dwenv.agents.specs import Spec, users_module
 from dwenv.evaluation.runs.users_code import users_code
 from dwenv.files.formats import files_checksum, short_checksum
 from dwenv.specs import split_spec
 
+CHANGED_AGENT = (
+    "holds another run: {} does not repeat the moves that are saved there, so its weights or attributes have changed, "
+    "or it samples without its rng; choose another folder"
+)
 _MAX_FILES = 10_000
 
 
@@ -28,11 +29,6 @@ def provenance_of(agent: Agent, spec: Spec, lang: str, saved: bool) -> Provenanc
     if saved:
         modules = [users_module(spec) or type(agent).__module__, *(each.__module__ for each in type(agent).__mro__)]
         checksums |= {f"module {name}": files_checksum([file]) for name, file in sorted(users_code(modules).items())}
-    if saved and isinstance(spec, Agent):
-        # An instance's name does not give its options. One that cannot be pickled is taken to be new each time.
-        checksums["attributes"] = short_checksum(os.urandom(8))
-        with suppress(pickle.PicklingError, TypeError, AttributeError):
-            checksums["attributes"] = short_checksum(_pickled(vars(agent)))
     return Provenance(tuple(told.models), checksums)
 
 
@@ -55,22 +51,15 @@ def named_files(spec: Spec, out: Path) -> dict[str, str]:
     return checksums
 
 
+def must_repeat_its_moves(spec: Spec, saved: Provenance) -> bool:
+    """Whether the agent could have changed although its checksums have not, for example in a global variable."""
+    return (isinstance(spec, Agent) or users_module(spec) is not None) and IDENTITY not in saved.checksums
+
+
 def change_in(saved: Provenance, now: Provenance) -> str | None:
     """What has changed, of the things that the run stored. A later dwenv may know of more."""
     if saved.models != now.models:
         return "models"
-    return next((name for name, checksum in saved.checksums.items() if now.checksums.get(name) != checksum), None)
-
-
-class _StablePickler(pickle.Pickler):
-    """Writes sets in order. Python's own order, for all but numbers, differs from one process to the next."""
-
-    def persistent_id(self, value: object) -> object:
-        if isinstance(value, set | frozenset) and len(value) > 1 and not all(isinstance(each, int) for each in value):
-            return sorted(map(_pickled, value))
-        return None
-
-
-def _pickled(value: object) -> bytes:
-    _StablePickler(file := io.BytesIO(), protocol=4).dump(value)
-    return file.getvalue()
+    # Format 1 may hold a checksum of an instance's pickled attributes. Repeating its moves takes the place of that.
+    names = (name for name in saved.checksums if name != "attributes")
+    return next((name for name in names if now.checksums.get(name) != saved.checksums[name]), None)

@@ -99,6 +99,8 @@ def _ray_cluster(packed: bytes, address: str) -> Iterator[tuple[Submit, Callable
     ours = not ray.is_initialized()
     try:
         if ours:
+            # Ray would report on a cluster that it starts here, unless the user has already chosen.
+            os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         task, shared, most = ray.remote(_play), ray.put(packed), [1]
 

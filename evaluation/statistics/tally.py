@@ -1,7 +1,7 @@
 """Records boiled down to counts, a few bytes a game, from which every statistic is computed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import accumulate
 
@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from dwenv.evaluation.runs.plan import Batch, Plan
+from dwenv.evaluation.runs.plan import Plan
 from dwenv.rules.records import Record
 from dwenv.rules.sets import TEAM_INDEX, TEAM_OF, TEAMS, rule_set
 
@@ -48,6 +48,13 @@ class Tally:
         self.turns = 0
 
     @classmethod
+    def of(cls, plan: Plan, records: Iterable[Record]) -> "Tally":
+        tally = cls(plan)
+        for record in records:
+            tally.add(record)
+        return tally
+
+    @classmethod
     def pooled(cls, tallies: Sequence["Tally"]) -> "Tally":
         """Of plans that differ only in seed and deals. Runs with one seed play the same deals, which stay one row."""
         deals = {each.plan.seed: each.plan.deals for each in sorted(tallies, key=lambda each: each.plan.deals)}
@@ -63,9 +70,6 @@ class Tally:
     def has(self, record: Record) -> bool:
         assert record.match
         return bool(self.counts[record.match.deal, record.match.game % len(self.plan.pairings), 0, Count.GAMES])
-
-    def is_complete(self, batch: Batch) -> bool:
-        return bool(self.counts[batch.deals.start : batch.deals.stop, batch.pairing, 0, Count.GAMES].all())
 
     def add(self, record: Record) -> None:
         """Count a game, unless it has been counted."""

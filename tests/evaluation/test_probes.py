@@ -91,7 +91,7 @@ class Broken(Agent):
         (Broken(), {"deals": 1}, "failed on every question.*oops"),
         ("pragmatic", {"deals": 0}, "deals must be from 1"),
         ("pragmatic", {"games": "sample/en", "rules": "meta"}, "their own rules"),
-        ("pragmatic", {"games": "sample/en", "lang": "zh"}, "en"),
+        ("pragmatic", {"games": "sample/en", "lang": "zh"}, "holds games in en, and this probe is in zh"),
     ],
 )
 def test_what_cannot_be_probed_is_refused(spec, options, cause):
@@ -101,5 +101,36 @@ def test_what_cannot_be_probed_is_refused(spec, options, cause):
 
 def test_earlier_answers_are_never_overwritten(tmp_path):
     probe("pragmatic", lang="en", deals=1, out=tmp_path)
-    with pytest.raises(DwenvError, match="not empty"):
+    with pytest.raises(DwenvError, match="holds another run"):
         probe("pragmatic", lang="en", deals=2, out=tmp_path)
+
+
+class Counting(PragmaticAgent):
+    """Counts its answers in a class attribute, and is interrupted after `limit` of them."""
+
+    answers, limit, word = 0, 10**9, None
+
+    def answer_probe(self, question, rng):
+        Counting.answers += 1
+        if Counting.answers > Counting.limit:
+            raise KeyboardInterrupt
+        return [self.word] * 4 if self.word and question.kind != "prediction" else super().answer_probe(question, rng)
+
+
+def test_an_interrupted_probe_keeps_its_answers_and_resumes(tmp_path, monkeypatch):
+    whole = probe(Counting(), lang="en", deals=48)
+    monkeypatch.setattr(Counting, "limit", Counting.answers + whole.questions - 10)
+    with pytest.raises(KeyboardInterrupt):
+        probe(Counting(), lang="en", deals=48, out=tmp_path)
+    kept = (tmp_path / "answers.jsonl").read_bytes()
+    assert kept.count(b"\n") > whole.questions / 2
+
+    monkeypatch.setattr(Counting, "limit", 10**9)
+    Counting.answers = 0
+    assert probe(Counting(), lang="en", deals=48, out=tmp_path) == whole and Counting.answers < 0.7 * whole.questions
+    answers = (tmp_path / "answers.jsonl").read_bytes()
+    assert answers.startswith(kept) and answers.count(b"\n") == whole.questions
+
+    monkeypatch.setattr(Counting, "word", "changed")
+    with pytest.raises(DwenvError, match="does not repeat"):
+        probe(Counting(), lang="en", deals=48, out=tmp_path)

@@ -16,6 +16,8 @@ from dwenv.agents import Agent
 from dwenv.agents.pragmatic import PragmaticAgent
 from dwenv.evaluation import tournament
 from dwenv.evaluation.runs.folder import open_run, read_plan
+from dwenv.evaluation.runs.runner import Run
+from dwenv.files.manifests import new_folder
 
 SPECS = ["pragmatic", "embedding"]
 BOTS = """
@@ -217,3 +219,43 @@ def test_a_disk_that_fills_is_one_line_and_the_run_resumes(tmp_path, reference):
     full = run_dwenv(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)))
     assert full.returncode == 2 and full.stderr.count("\n") == 1 and "to resume" in full.stderr
     assert tournament(SPECS, deals=40, seed=3, out=tmp_path).resumed > 0 and lines(tmp_path) == lines(reference)
+
+
+WEIGHTS = {"guess": (0, 1, 2)}
+
+
+class Global(Agent):
+    def decode(self, view, rng):
+        return WEIGHTS["guess"]
+
+
+def test_an_agent_that_changed_where_no_checksum_can_see_is_refused(tmp_path, monkeypatch):
+    tournament([Global(), "random"], deals=3, out=tmp_path)
+    assert tournament([Global(), "random"], deals=3, out=tmp_path).resumed == 18
+    monkeypatch.setitem(WEIGHTS, "guess", (3, 2, 1))
+    with pytest.raises(dwenv.DwenvError, match="'Global' does not repeat the moves"):
+        tournament([Global(), "random"], deals=3, out=tmp_path)
+
+
+def test_runs_that_start_together_get_folders_of_their_own():
+    assert len({new_folder("tournament") for _ in range(100)}) == 100
+
+
+def test_training_and_the_benchmark_never_meet_a_tournaments_deals():
+    def keywords(kind):
+        return {record.keywords for record in Run.of_one_team(kind, *["random"] * 3, deals=50, stop_after=1).records()}
+
+    assert keywords("crossplay") == keywords("probe")
+    assert len(keywords("crossplay") | keywords("training") | keywords("benchmark")) == 150
+
+
+def test_ray_is_started_with_its_usage_statistics_off(monkeypatch):
+    ray = pytest.importorskip("ray")
+
+    def init(*arguments, **options):
+        raise ConnectionError(f"statistics={os.environ.get('RAY_USAGE_STATS_ENABLED')}")
+
+    monkeypatch.setattr(ray, "init", init)
+    monkeypatch.setattr(os, "environ", {name: value for name, value in os.environ.items() if "RAY" not in name})
+    with pytest.raises(dwenv.DwenvError, match="statistics=0"):
+        tournament("random", deals=1, ray="local")

@@ -15,7 +15,7 @@ LINES = "".join(f"{keyword}\t{clue}\n" for keyword, clue in PAIRS)
 
 
 def claim(folder, rate=1, **options):
-    return open_training(folder, "test", {"schedule": {"rate": rate}}, ["model", "log"], **options)
+    return open_training(folder, "test", {"schedule": {"rate": rate}}, ("model", "log"), **options)
 
 
 def names(folder):
@@ -41,7 +41,7 @@ def test_a_folder_resumes_its_own_run_and_overwrites_only_what_that_wrote(tmp_pa
     ("name", "text", "overwrite", "cause"),
     [
         ("notes.txt", "", False, "is not empty"),
-        ("log", "", True, "that no training run wrote"),
+        ("log", "", True, "that this run did not write"),
         ("training.json", '{"version": 2}', True, "format 2"),
         ("training.json", "[", False, "damaged"),
     ],

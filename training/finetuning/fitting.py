@@ -97,7 +97,7 @@ def claim_run(out: PathLike, kind: str, settings: object, writes: Sequence[str],
     """`open_training`, done by the first process on behalf of all that `accelerate launch` started."""
     with ExitStack() as stack:
         if processes().is_main_process:
-            stack.enter_context(open_training(out, kind, settings, writes, overwrite=overwrite))
+            stack.enter_context(open_training(out, kind, settings, tuple(writes), overwrite=overwrite))
         processes().wait_for_everyone()
         yield Path(out)
 

@@ -7,7 +7,7 @@ import dwenv
 from dwenv.agents import make_agent
 from dwenv.rules.seeds import hashed_rng
 from dwenv.training.finetuning.history import read_history
-from dwenv.training.folder import read_run
+from dwenv.training.folder import TrainingManifest
 
 FORMATS = ROOT / "tests" / "formats"
 
@@ -24,7 +24,7 @@ def test_a_choice_model_of_format_1():
     folder = FORMATS / "choice-1"
     view = dwenv.DecoderView(keywords=tuple("山水火木"), clues=tuple("戊甲辛"))
     assert make_agent(f"finetuned,path={folder}").score(view).argmax(axis=1).tolist() == [2, 0, 3]
-    assert read_run(folder).settings["schedule"]["steps"] == 500
+    assert TrainingManifest.read(folder).settings["schedule"]["steps"] == 500
     assert [check.step for check in read_history(folder / "insider").checks] == [0, 250, 500]
 
 

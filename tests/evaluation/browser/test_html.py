@@ -17,7 +17,7 @@ from dwenv.evaluation.benchmarking.page import write_benchmark
 from dwenv.evaluation.benchmarking.scores import Benchmark, Round, Score
 from dwenv.evaluation.html import write_report, write_viewer
 from dwenv.evaluation.html.sampling import MAX_BYTES, MAX_GAMES
-from dwenv.evaluation.runs.reporting import report
+from dwenv.evaluation.reports.reporting import report
 from dwenv.evaluation.statistics.results import Usage
 from dwenv.files.text import printable
 from dwenv.render import write_outcome

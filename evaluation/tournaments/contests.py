@@ -1,47 +1,23 @@
 """Who meets whom: round robins and cross-play."""
 
-import warnings
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Sequence
 from itertools import combinations, product
 from typing import Unpack
 
 from dwenv.agents.base import Agent
-from dwenv.agents.specs import Spec, name_of
-from dwenv.arguments import check_argument, checked
+from dwenv.agents.specs import Spec
+from dwenv.arguments import checked
 from dwenv.errors import DwenvError
-from dwenv.evaluation.runs.plan import Pairing
-from dwenv.evaluation.runs.running import RunOptions, run
-from dwenv.evaluation.statistics.results import Results
+from dwenv.evaluation.runs.plan import MAX_PAIRINGS, Pairing
+from dwenv.evaluation.runs.runner import Roster, Run, RunOptions, warn_of_repeat
+from dwenv.evaluation.statistics.results import Results, summarise
+from dwenv.evaluation.statistics.tally import Tally
 from dwenv.rules.records import Entrant
 
 STRANGER = "embedding,vectors=stranger"
 BUNDLED = ("expert", "pragmatic", "embedding", STRANGER, "random")
 MAX_ENTRANTS = 64
-MAX_CELLS = 4096
-
-
-class Roster(dict[str, Spec]):
-    """A run's agents, by the names that stand in its records."""
-
-    def enrol(self, spec: Spec) -> str:
-        """The spec's name. Instances of one class are told apart by number."""
-        check_argument("each agent", spec, Spec)
-        name, number = name_of(spec), 1
-        while self.setdefault(name, spec) is not spec and isinstance(spec, Agent):
-            number += 1
-            name = f"{name_of(spec)}#{number}"
-        return name
-
-    def enrol_all(self, specs: Spec | Iterable[Spec]) -> list[str]:
-        names = Counter(map(self.enrol, [specs] if isinstance(specs, str | Agent) else specs))
-        for name in (name for name, times in names.items() if times > 1):
-            _warn_of_repeat(name)
-        return list(names)
-
-
-def _warn_of_repeat(name: str) -> None:
-    warnings.warn(f"{name!r} is entered more than once, and counts as one; it meets itself in self-play", stacklevel=2)
 
 
 @checked
@@ -69,7 +45,7 @@ def tournament(
         if teams.get(team.name, team) != team:
             raise DwenvError(f"two different entrants are named {team.name!r}")
         if team.name in teams:
-            _warn_of_repeat(team.name)
+            warn_of_repeat(team.name)
         teams[team.name] = team
     if not 1 <= len(teams) <= MAX_ENTRANTS:
         raise DwenvError(f"a tournament has from 1 to {MAX_ENTRANTS} entrants, not {len(teams)}")
@@ -77,7 +53,7 @@ def tournament(
     if self_play or not meetings:
         meetings += [(at, at) for at in range(len(teams))]
     pairings = [pairing for one, other in meetings for pairing in (Pairing(one, other, 0), Pairing(other, one, 1))]
-    return run("tournament", list(teams.values()), pairings, roster, **options)
+    return _results(Run("tournament", list(teams.values()), pairings, roster, **options))
 
 
 @checked
@@ -96,7 +72,15 @@ def crossplay(
     encoders = roster.enrol_all(specs)
     listeners = dict.fromkeys(encoders + roster.enrol_all(decoders))
     cells = list(product(encoders, listeners, roster.enrol_all(interceptors)))
-    if not 1 <= len(cells) <= MAX_CELLS:
-        raise DwenvError(f"encoders x decoders x interceptors must come to between 1 and {MAX_CELLS}, not {len(cells)}")
+    if not 1 <= len(cells) <= MAX_PAIRINGS:
+        raise DwenvError(
+            f"encoders x decoders x interceptors must come to between 1 and {MAX_PAIRINGS}, not {len(cells)}"
+        )
     entrants = [Entrant(f"{encoder} → {decoder}", encoder, decoder, rival) for encoder, decoder, rival in cells]
-    return run("crossplay", entrants, [Pairing(at, at, 0) for at in range(len(cells))], roster, **options)
+    return _results(Run("crossplay", entrants, [Pairing(at, at, 0) for at in range(len(cells))], roster, **options))
+
+
+def _results(run: Run) -> Results:
+    started = time.perf_counter()
+    tally = Tally.of(run.plan, run.records())
+    return summarise(tally, str(run.folder) if run.folder else None, time.perf_counter() - started, run.resumed)

@@ -1,7 +1,7 @@
 """Several runs of one experiment as one: other seeds for the deals, or agents trained from other seeds."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, combinations
 from pathlib import Path
 
@@ -9,18 +9,25 @@ from msgspec.structs import astuple, replace
 
 from dwenv.agents.base import Provenance
 from dwenv.errors import DwenvError
-from dwenv.evaluation.runs.folder import read_plan, saved_records, tally_of
+from dwenv.evaluation.runs.folder import read_plan, saved_records
 from dwenv.evaluation.runs.plan import Plan
 from dwenv.evaluation.statistics.results import Results, summarise
 from dwenv.evaluation.statistics.spread import Pool, spread_of
 from dwenv.evaluation.statistics.tally import Tally
-from dwenv.files.folders import first_difference
+from dwenv.files.manifests import first_difference
 from dwenv.rules.records import Entrant, Record
 
 _SETTINGS = ("kind", "rules", "lang", "deck", "vocabulary")
 # The options in which two trainings of one agent differ.
 _OWN_OPTION = re.compile(r"(,\s*(?:path|seed)\s*=).*?(?=,\s*\w+\s*=| → | / |$)")
 _RATES = ("score", "decode_rate", "intercept_rate", "intercepted_rate")
+
+
+def tally_of(folder: Path, plan: Plan, records: Iterable[Record]) -> Tally:
+    tally = Tally.of(plan, records)
+    if not tally.games:
+        raise DwenvError(f"{folder}: no game of this run has been finished")
+    return tally
 
 
 class Experiment:

@@ -10,18 +10,18 @@ from msgspec.structs import asdict
 
 from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
-from dwenv.evaluation.runs.folder import PLAN_FILE, new_folder, read_plan, saved_records, tally_of
-from dwenv.evaluation.runs.pooling import Experiment
+from dwenv.evaluation.reports.pooling import Experiment, tally_of
+from dwenv.evaluation.runs.folder import read_plan, saved_records
+from dwenv.evaluation.runs.plan import PAYOFF_FILE, REPORT_FILE, Plan
 from dwenv.evaluation.statistics.people import PeopleResults, summarise_people
 from dwenv.evaluation.statistics.results import Results, summarise
+from dwenv.files.manifests import new_folder
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike
 from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE, read_records
 from dwenv.rules.records import Record
 
-PAYOFF_FILE = "payoff.csv"
 RATES_FILE = "rates.csv"
-REPORT_FILE = "report.html"
 
 
 @checked
@@ -87,7 +87,7 @@ def flat(figures: Struct) -> dict[str, object]:
 
 
 def _is_served(folder: Path) -> bool:
-    return (folder / GAMES_FILE).is_file() and not (folder / PLAN_FILE).exists()
+    return (folder / GAMES_FILE).is_file() and not (folder / Plan.file).exists()
 
 
 def _served(folder: Path, name: str) -> Iterator[Record]:
@@ -98,7 +98,7 @@ def _served(folder: Path, name: str) -> Iterator[Record]:
 def _people_results(folders: list[Path]) -> PeopleResults:
     for folder in folders:
         if not any(record.people for record in _served(folder, GAMES_FILE)):
-            raise DwenvError(f"{folder}: has no {PLAN_FILE}, and no game that people have finished")
+            raise DwenvError(f"{folder}: has no {Plan.file}, and no game that people have finished")
     finished, left = ([_served(each, name) for each in folders] for name in (GAMES_FILE, UNFINISHED_FILE))
     return summarise_people(chain(*finished), chain(*left))
 

@@ -9,8 +9,9 @@ import msgspec
 
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
-from dwenv.evaluation.runs.folder import PLAN_FILE, read_plan
-from dwenv.evaluation.runs.reporting import distinct_paths, flat, report
+from dwenv.evaluation.reports.reporting import distinct_paths, flat, report
+from dwenv.evaluation.runs.folder import read_plan
+from dwenv.evaluation.runs.plan import Plan
 from dwenv.evaluation.statistics.people import PeopleResults
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike, replacing
@@ -64,7 +65,7 @@ def as_table(rows: Iterable[Row]) -> Iterator[list[object]]:
 
 def _seed_and_size(path: Path) -> tuple[int | None, int]:
     """The run's seed, if it has one, and the length of its longest code."""
-    if (path / PLAN_FILE).is_file():
+    if (path / Plan.file).is_file():
         plan = read_plan(path)
         return plan.seed, rule_set(plan.rules).code_length
     lengths = {len(record.turns[0].code) for record in read_games(path) if record.turns}

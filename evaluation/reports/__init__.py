@@ -1,0 +1,1 @@
+"""Results and exports, computed again from the records that a folder holds."""

@@ -1,0 +1,1 @@
+"""Round robins, cross-play, and one game with a person in a seat."""

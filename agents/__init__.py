@@ -1,9 +1,8 @@
 """Players. `make_agent` builds any of them from a spec, and `Agent` is the class to extend."""
 
-from dwenv.agents.action import ActionAgent
-from dwenv.agents.base import Agent, Provenance
-from dwenv.agents.embedding import EmbeddingAgent
-from dwenv.agents.questions import Question
+from dwenv.agents.envs.action_agent import ActionAgent
+from dwenv.agents.interface.agent import Agent, Provenance, Question
+from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.agents.specs import make_agent
 from dwenv.agents.vectors import VectorTable, load_vectors
 

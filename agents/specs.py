@@ -7,8 +7,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, get_type_hints
 
-from dwenv.agents.asking import describe_error
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
+from dwenv.agents.interface.asking import describe_error
 from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, require_extra
@@ -20,14 +20,14 @@ Spec = str | Agent
 
 # Name: (class, the extra that it needs).
 BUILT_IN = {
-    "random": ("dwenv.agents.controls:RandomAgent", None),
-    "cipher": ("dwenv.agents.controls:CipherAgent", None),
-    "embedding": ("dwenv.agents.embedding:EmbeddingAgent", None),
+    "random": ("dwenv.agents.players.controls:RandomAgent", None),
+    "cipher": ("dwenv.agents.players.controls:CipherAgent", None),
+    "embedding": ("dwenv.agents.players.embedding:EmbeddingAgent", None),
     "pragmatic": ("dwenv.agents.pragmatic:PragmaticAgent", None),
     "expert": ("dwenv.agents.expert.agent:ExpertAgent", None),
     "cracker": ("dwenv.agents.cracker.agent:CrackerAgent", None),
-    "policy": ("dwenv.agents.trained:policy", None),
-    "finetuned": ("dwenv.agents.trained:finetuned", None),
+    "policy": ("dwenv.agents.players.trained:policy", None),
+    "finetuned": ("dwenv.agents.players.trained:finetuned", None),
     "generator": ("dwenv.agents.neural.generator:GeneratorAgent", "neural"),
     "entailment": ("dwenv.agents.neural.entailment:EntailmentAgent", "neural"),
     "llm": ("dwenv.agents.llm:LlmAgent", None),

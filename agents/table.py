@@ -10,21 +10,21 @@ from msgspec.structs import replace
 from numpy.random import Generator
 
 from dwenv import engine
-from dwenv.agents.asking import Discussed, Failure, ask
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
+from dwenv.agents.interface.asking import Discussed, Failure, ask
 from dwenv.errors import DwenvError
 from dwenv.files.formats import format_fault
 from dwenv.rules.records import Match, Record, Transcript
-from dwenv.rules.seeds import seat_rng
 from dwenv.rules.sets import TEAM_OF, Role, Team
 from dwenv.rules.views import View
+from dwenv.seeds import seat_rng
 
 Players = Mapping[tuple[Team, Role], Agent]
 ROLES: tuple[Role, ...] = ("encoder", "decoder", "interceptor", "keyword_guesser")
 _VERSION = 1
 
 
-class Luck(Struct, frozen=True):
+class SeedKey(Struct, frozen=True):
     """What the seats' generators are hashed from: a run's seed, the deal's number, and its first or second playing."""
 
     seed: int | str
@@ -35,7 +35,7 @@ class Luck(Struct, frozen=True):
 class _Saved(Struct):
     version: int
     state: engine.State
-    luck: Luck
+    seed_key: SeedKey = msgspec.field(name="luck")
     people: frozenset[str]
     strict: bool
     match: Match | None
@@ -53,14 +53,14 @@ class Table:
         self,
         state: engine.State,
         players: Players,
-        luck: Luck,
+        seed_key: SeedKey,
         *,
         people: Iterable[str] = (),
         strict: bool = False,
         match: Match | None = None,
     ) -> None:
         self.state, self.players, self.people, self.match = state, players, frozenset(people), match
-        self._luck, self._strict = luck, strict
+        self._seed_key, self._strict = seed_key, strict
         self._transcripts: list[Transcript] = []
         self._generators: dict[str, Generator] = {}
 
@@ -76,7 +76,7 @@ class Table:
 
     def rng(self, seat: str) -> Generator:
         if seat not in self._generators:
-            self._generators[seat] = seat_rng(self._luck.seed, self._luck.deal, self._luck.leg, seat)
+            self._generators[seat] = seat_rng(self._seed_key.seed, self._seed_key.deal, self._seed_key.leg, seat)
         return self._generators[seat]
 
     def play(self, seat: str, move: Any) -> None:
@@ -90,7 +90,9 @@ class Table:
         """All but the agents, as JSON. It holds every secret."""
         generators = {seat: dict(rng.bit_generator.state) for seat, rng in self._generators.items()}
         seating = self.people, self._strict, self.match
-        return msgspec.json.encode(_Saved(_VERSION, self.state, self._luck, *seating, self._transcripts, generators))
+        return msgspec.json.encode(
+            _Saved(_VERSION, self.state, self._seed_key, *seating, self._transcripts, generators)
+        )
 
     @classmethod
     def restore(cls, saved: bytes, players: Players) -> "Table":
@@ -102,7 +104,7 @@ class Table:
             parts = msgspec.convert(raw, _Saved)
         except msgspec.DecodeError as error:
             raise DwenvError(f"a saved table: damaged: {error}") from None
-        table = cls(parts.state, players, parts.luck, people=parts.people, strict=parts.strict, match=parts.match)
+        table = cls(parts.state, players, parts.seed_key, people=parts.people, strict=parts.strict, match=parts.match)
         table._transcripts = parts.transcripts
         for seat, state in parts.generators.items():
             table.rng(seat).bit_generator.state = state

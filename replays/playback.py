@@ -13,9 +13,9 @@ from dwenv.replays.reading import read_games
 from dwenv.replays.records import MAX_TURNS, only_records
 from dwenv.rules.board import Turn
 from dwenv.rules.records import Record
-from dwenv.rules.seeds import Chance
 from dwenv.rules.sets import Team, rule_set
 from dwenv.rules.views import IdleView, View
+from dwenv.seeds import Seed
 
 Games = PathLike | Iterable[Record]
 
@@ -34,7 +34,7 @@ class Playback:
         self.lang = self._sides[0][0].lang
         self.rule_sets = [rule_set(name) for name in dict.fromkeys(record.rules for record, _ in self._sides)]
         self.moves: list[tuple[View, Turn]] = []
-        self._chance = Chance(None, "replay")
+        self._seed = Seed(None, "replay")
         self._number = -1
         self._current: Record | None = None
 
@@ -52,8 +52,8 @@ class Playback:
     ) -> None:
         """Go to the side in `options["game"]`; else to a random one if seeded or `shuffled`; else to the next."""
         if seed is not None:
-            self._chance = Chance(seed, "replay")
-        following = int(self._chance.rng.integers(len(self))) if shuffled or seed is not None else self._number + 1
+            self._seed = Seed(seed, "replay")
+        following = int(self._seed.rng.integers(len(self))) if shuffled or seed is not None else self._number + 1
         chosen = reset_option(options, "game")
         number = following % len(self) if chosen is None else chosen
         if number not in range(len(self)):

@@ -13,8 +13,8 @@ from dwenv.files.text import PathLike, replacing
 from dwenv.rules.board import Board, Turn
 from dwenv.rules.clues import clue_fault
 from dwenv.rules.records import RECORD_VERSION, Record
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import RULE_SETS, Words
+from dwenv.seeds import hashed_rng
 from dwenv.words import LANGUAGES, check_lang
 from dwenv.words.written_clues import split_clues, written_clues
 

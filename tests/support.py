@@ -11,9 +11,9 @@ from msgspec.structs import asdict
 
 import dwenv
 from dwenv import engine
-from dwenv.agents.asking import ask
-from dwenv.rules.seeds import hashed_rng
+from dwenv.agents.interface.asking import ask
 from dwenv.rules.sets import CODES, RULE_SETS, rule_set
+from dwenv.seeds import hashed_rng
 
 RULES = list(RULE_SETS)
 SWITCHES = [name for name, value in asdict(RULE_SETS["meta"]).items() if isinstance(value, bool)]

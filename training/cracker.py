@@ -22,8 +22,8 @@ from dwenv.evaluation.statistics.intervals import Interval, clustered_interval
 from dwenv.files.text import PathLike
 from dwenv.replays.reading import read_games
 from dwenv.replays.sample import find_data
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import RuleSet
+from dwenv.seeds import hashed_rng
 from dwenv.training.folder import checksum, open_training
 from dwenv.words import Deck, DeckSource, VocabularySource, lang_of, load_deck
 

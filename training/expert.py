@@ -21,7 +21,7 @@ from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.runner import Run
 from dwenv.replays.sample import written_games
 from dwenv.rules.records import Record
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 from dwenv.training.finetuning.dual import train_dual
 from dwenv.training.finetuning.schedule import DUAL
 from dwenv.training.league.loop import train_league

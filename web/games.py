@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from dwenv import engine
-from dwenv.agents.table import Luck, Table
+from dwenv.agents.table import SeedKey, Table
 from dwenv.errors import MoveError
 from dwenv.rules.moves import check_move
 from dwenv.rules.records import PERSON, PERSON_AND, Answer, Entrant, Match, Person, Record
@@ -59,7 +59,7 @@ class Game:
     @classmethod
     def start(cls, seating: Seating, state: engine.State) -> "Game":
         match = seating.script.match() if seating.script else match_of(seating, state.board.rules)
-        return cls(seating, Table(state, {}, Luck(new_key()), people=seating.places, match=match))
+        return cls(seating, Table(state, {}, SeedKey(new_key()), people=seating.places, match=match))
 
     def note_asked(self, seat: str) -> bool:
         """Start the clock if the seat is being shown its move for the first time, and say whether it is."""

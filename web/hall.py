@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import msgspec
 
-from dwenv.agents.asking import Failure
+from dwenv.agents.interface.asking import Failure
 from dwenv.agents.table import Table
 from dwenv.errors import AgentUnavailableError, DwenvError
 from dwenv.replays.records import to_line

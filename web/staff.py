@@ -12,8 +12,8 @@ from typing import Any
 
 from numpy.random import Generator
 
-from dwenv.agents.asking import ask
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
+from dwenv.agents.interface.asking import ask
 from dwenv.agents.specs import make_agent
 from dwenv.errors import AgentUnavailableError, DwenvError
 from dwenv.rules.sets import Role

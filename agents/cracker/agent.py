@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from dwenv.agents.base import Provenance
 from dwenv.agents.cracker.listener import Cracker
 from dwenv.agents.cracker.saved import CARD_FILE, WEIGHTS_FILE, Learned
-from dwenv.agents.embedding import EmbeddingAgent
+from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.listeners.heard import ByRole, Listener
 from dwenv.agents.listeners.lens import bundled_lens
+from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.formats import short_checksum

@@ -91,7 +91,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         games = self._games
         games.reset(seed, reset_option(options, "deals"))
         self._drafted[:] = self._unpaid[:] = 0
-        self._partners.draw(games.everyone, games.chance.rng)
+        self._partners.draw(games.everyone, games.seed.rng)
         self._reach_learner(np.ones(self.num_envs, bool))
         self._mask(games.everyone)
         return self._observe(), self._info(np.zeros(self.num_envs, bool))
@@ -134,7 +134,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
 
     def _advance(self, moving: Array, but: Role | None = None) -> None:
         games = self._games
-        self._partners.move(self._actions, moving, games.chance.rng, but)
+        self._partners.move(self._actions, moving, games.seed.rng, but)
         games.step(self._actions, np.flatnonzero(moving))
         self._unpaid += games.events.rewards[:, self._own]
 
@@ -148,7 +148,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
             if len(dealt := np.flatnonzero(moving & over)):
                 if (deals := deals + 1) > MAX_REDEALS * self.setup.rules.rounds:
                     raise DwenvError(f"the {self.role} has had no move in {MAX_REDEALS} games")
-                self._partners.draw(dealt, games.chance.rng)
+                self._partners.draw(dealt, games.seed.rng)
                 self._unpaid[dealt] = 0
             self._advance(moving)
 

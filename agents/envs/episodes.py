@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
 from dwenv.agents.specs import Spec, make_player, name_of
-from dwenv.agents.table import Luck, Players, Table, let_agents_move
+from dwenv.agents.table import Players, SeedKey, Table, let_agents_move
 from dwenv.envs.dealer import Dealer
 from dwenv.envs.layout import rounds_shown
 from dwenv.envs.options import CheckedOptions
@@ -17,9 +17,9 @@ from dwenv.replays.playback import Playback
 from dwenv.rules.board import Turn
 from dwenv.rules.moves import check_code
 from dwenv.rules.records import Record
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import TEAM_INDEX, TEAMS, Role, Team
 from dwenv.rules.views import View
+from dwenv.seeds import hashed_rng
 
 Population = Spec | Sequence[Spec]
 Populations = Mapping[Role, Sequence[Agent]]
@@ -51,8 +51,8 @@ class LiveEpisodes:
         # Agents' forfeits can end a game before the learner has had a move.
         for attempt in range(MAX_REDEALS):
             self._paid_up_to = dealer.start(None if attempt else seed, options)
-            luck = Luck(dealer.seed, dealer.number)
-            self._seated = Table(self._paid_up_to, self._draw_players(), luck, strict=self._setup.strict)
+            seed_key = SeedKey(dealer.seed, dealer.number)
+            self._seated = Table(self._paid_up_to, self._draw_players(), seed_key, strict=self._setup.strict)
             self._let_agents_move()
             if not self.over:
                 return

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.random import Generator
 
 from dwenv import engine
-from dwenv.agents.asking import ask
-from dwenv.agents.base import Agent
-from dwenv.agents.embedding import NEAREST, EmbeddingAgent
+from dwenv.agents.interface.agent import Agent
+from dwenv.agents.interface.asking import ask
 from dwenv.agents.league.agent import LeagueAgent
 from dwenv.agents.league.speaker import CANDIDATES, Prompt
 from dwenv.agents.listeners.agent import ListeningAgent
 from dwenv.agents.listeners.cosine import CosineListener
 from dwenv.agents.listeners.heard import Heard, Lexicon, code_totals
+from dwenv.agents.players.embedding import NEAREST, EmbeddingAgent
 from dwenv.envs.arrays import views
 from dwenv.envs.arrays.state import NONE, Actions, Array
 from dwenv.errors import MoveError

@@ -9,7 +9,7 @@ from dwenv.arguments import checked
 from dwenv.envs.arrays.state import OVER, Actions, Array
 from dwenv.envs.vector import VectorEnv
 from dwenv.errors import DwenvError
-from dwenv.rules.seeds import Chance
+from dwenv.seeds import Seed
 
 
 class VectorPlayers:
@@ -34,12 +34,12 @@ class VectorPlayers:
                 raise DwenvError(
                     f"{slow[0]} cannot be the {role} on arrays; the dwenv/Batched environments take any agent"
                 )
-        self._env, self._chance = env, Chance(seed, "players")
+        self._env, self._seed = env, Seed(seed, "players")
         self._partners = Partners(env.arrays, populations)
-        self._partners.draw(env.arrays.everyone, self._chance.rng)
+        self._partners.draw(env.arrays.everyone, self._seed.rng)
 
     def act(self) -> dict[str, Array]:
-        games, rng = self._env.games, self._chance.rng
+        games, rng = self._env.games, self._seed.rng
         actions = Actions(*map(np.zeros_like, games.no_actions))
         self._partners.draw(np.flatnonzero(games.shown.phase == OVER), rng)
         self._partners.move(actions, games.shown.phase != OVER, rng)

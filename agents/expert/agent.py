@@ -5,10 +5,10 @@ from pathlib import Path
 
 from numpy.random import Generator
 
-from dwenv.agents.base import Provenance
 from dwenv.agents.cracker.listener import Cracker
 from dwenv.agents.cracker.saved import Learned
 from dwenv.agents.expert.reader import Reader
+from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.league.agent import LeagueAgent
 from dwenv.agents.listeners.heard import ByRole, Heard, Listener
 from dwenv.agents.listeners.lens import bundled_lens

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from dwenv.agents.base import Provenance
-from dwenv.agents.embedding import EmbeddingAgent, nearest_clues
+from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.league.palette import palette_for
 from dwenv.agents.league.saved import CARD_FILE, Voice
 from dwenv.agents.league.speaker import CANDIDATES, Prompt, Speaker
 from dwenv.agents.listeners.heard import Heard
+from dwenv.agents.players.embedding import EmbeddingAgent, nearest_clues
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.formats import short_checksum

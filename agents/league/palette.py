@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from dwenv.agents.listeners.heard import Numbers
 from dwenv.agents.vectors.neighbours import smallest
 from dwenv.agents.vectors.table import Floats, VectorTable
-from dwenv.rules.sets import RULE_SETS
 from dwenv.words import Vocabulary, WordList
 from dwenv.words.spelling import HAN, fold
 
@@ -80,7 +79,7 @@ class Palette:
         banned, shortlists = np.zeros(nearness.shape, bool), np.zeros((len(keywords), SHORTLIST), np.int32)
         for row, keyword in enumerate(keywords):
             # The strictest ban, under any rules: a clue that shares a character leans on it, legal or not.
-            banned[row, self.words.banned_by((keyword,), RULE_SETS["dogwhistle"])] = True
+            banned[row, self.words.banned_by((keyword,), bans_characters=True)] = True
             near = smallest(np.where(banned[row], np.inf, -nearness[row]), SHORTLIST + 64).tolist()
             pieces = _pieces(fold(keyword))
             plain = [at for at in near if not pieces or not _leans_on(self._folded[at], fold(keyword), pieces)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
 from dwenv.agents.listeners.heard import Listener, score_views
 from dwenv.agents.vectors.table import Floats
 from dwenv.rules.views import GuessView

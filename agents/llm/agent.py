@@ -7,13 +7,12 @@ from typing import Any
 
 from numpy.random import Generator
 
-from dwenv.agents.asking import describe_error
-from dwenv.agents.base import Agent, Provenance
+from dwenv.agents.interface.agent import Agent, Provenance, Question
+from dwenv.agents.interface.asking import describe_error
 from dwenv.agents.llm.cache import ReplyCache
 from dwenv.agents.llm.dialogue import Dialogue, Model
 from dwenv.agents.llm.replies import DEFAULT_KEY_VARIABLE
 from dwenv.agents.llm.templates import PromptSets
-from dwenv.agents.questions import Question
 from dwenv.arguments import checked
 from dwenv.errors import AgentUnavailableError, DwenvError, require_extra
 from dwenv.rules.sets import RuleSet

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from dwenv.agents.asking import Conversation, Discussed, Failure, with_conversation
+from dwenv.agents.interface.agent import Question
+from dwenv.agents.interface.asking import Conversation, Discussed, Failure, with_conversation
 from dwenv.agents.llm.answers import read_move, without_thoughts
 from dwenv.agents.llm.replies import Reply
 from dwenv.agents.llm.templates import Prompts
-from dwenv.agents.questions import Question
 from dwenv.errors import MoveError
 from dwenv.rules.records import Message
 from dwenv.rules.views import View

@@ -12,7 +12,7 @@ from transformers import DynamicLayer, GenerationConfig, LogitsProcessor, Logits
 
 from dwenv.agents.llm.dialogue import Dialogue
 from dwenv.agents.llm.replies import Reply
-from dwenv.agents.neural.hub import load_pretrained, quiet, token_limit
+from dwenv.agents.pretrained.hub import load_pretrained, quiet, token_limit
 from dwenv.errors import DwenvError
 from dwenv.files.formats import files_checksum
 

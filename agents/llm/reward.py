@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from dwenv.agents.asking import Failure, ask
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
+from dwenv.agents.interface.asking import Failure, ask
 from dwenv.agents.llm.rows import Messages, move_from, read_position
 from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError, MoveError
 from dwenv.rules.moves import check_code
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import Code, Role
 from dwenv.rules.views import EncoderView, GuessView
+from dwenv.seeds import hashed_rng
 from dwenv.words import DeckSource
 
 _BELOW_THE_WORST = 0.25

@@ -11,7 +11,7 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from msgspec.structs import asdict
 
-from dwenv.agents.questions import Kind, Question
+from dwenv.agents.interface.agent import Question, QuestionKind
 from dwenv.errors import DwenvError, MoveError
 from dwenv.files.formats import short_checksum
 from dwenv.files.text import PathLike, read_text
@@ -24,7 +24,7 @@ from dwenv.words import LANGUAGES
 _BUNDLED = Path(__file__).resolve().parent / "prompts"
 _SETS = ("full", "short")
 _OF_PLAY = ("system", "encoder", "decoder", "interceptor", "keyword_guesser", "retry")
-_OF_PROBES = get_args(Kind)
+_OF_PROBES = get_args(QuestionKind)
 _NAMES = (*_OF_PLAY, *_OF_PROBES)
 _PLAIN = re.compile("[A-Za-z]{1,20}")
 _MAX_MEGABYTES = 1

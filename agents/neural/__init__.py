@@ -1,0 +1,1 @@
+"""Players and layers that need torch."""

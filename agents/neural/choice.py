@@ -12,9 +12,9 @@ import torch
 from numpy.typing import NDArray
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from dwenv.agents.base import Provenance
-from dwenv.agents.neural.hub import load_pretrained, token_limit
-from dwenv.agents.reranking import CANDIDATES, SECRECY, RerankingAgent, split_scores
+from dwenv.agents.interface.agent import Provenance
+from dwenv.agents.neural.reranking import CANDIDATES, SECRECY, RerankingAgent, split_scores
+from dwenv.agents.pretrained.hub import load_pretrained, token_limit
 from dwenv.errors import DwenvError
 from dwenv.files.formats import check_format
 from dwenv.replays.dogwhistle import TASKS, Task

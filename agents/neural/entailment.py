@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dwenv.agents.base import Provenance
+from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.neural.choice import weights_checksum
-from dwenv.agents.neural.hub import load_pretrained, token_limit
-from dwenv.agents.reranking import SECRECY, RerankingAgent, split_scores
+from dwenv.agents.neural.reranking import SECRECY, RerankingAgent, split_scores
+from dwenv.agents.pretrained.hub import load_pretrained, token_limit
 from dwenv.errors import DwenvError
 from dwenv.rules.views import GuessView
 

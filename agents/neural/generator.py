@@ -9,11 +9,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from dwenv.agents.base import Provenance
+from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.neural.choice import weights_checksum
 from dwenv.agents.neural.generator_model import ClueModel
-from dwenv.agents.reranking import CANDIDATES, SECRECY, RerankingAgent
-from dwenv.agents.trained import MODEL_FOLDER
+from dwenv.agents.neural.reranking import CANDIDATES, SECRECY, RerankingAgent
+from dwenv.agents.players.trained import MODEL_FOLDER
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import Words
 from dwenv.rules.views import EncoderView, GuessView

@@ -9,9 +9,9 @@ import torch
 from numpy.random import Generator
 from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from dwenv.agents.neural.device import own_randomness, seed_device
-from dwenv.agents.neural.hub import load_pretrained, token_limit
 from dwenv.agents.neural.prophetnet import make_causal
+from dwenv.agents.pretrained.device import own_randomness, seed_device
+from dwenv.agents.pretrained.hub import load_pretrained, token_limit
 from dwenv.errors import DwenvError
 from dwenv.files.formats import check_format
 from dwenv.rules.views import EncoderView

@@ -8,11 +8,11 @@ import numpy as np
 from msgspec import Struct
 from numpy.random import Generator
 
-from dwenv.agents.embedding import EmbeddingAgent
 from dwenv.agents.listeners.beliefs import Beliefs, beliefs_for
 from dwenv.agents.listeners.cosine import cosines
 from dwenv.agents.listeners.heard import Heard, Listener
 from dwenv.agents.listeners.naming import likeliest, name_keywords
+from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.agents.pragmatic.speaker import Weighing, weigh
 from dwenv.agents.vectors import VectorTable
 from dwenv.agents.vectors.table import Floats, unit_rows

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers.utils.hub import cached_file
 
-from dwenv.agents.neural.hub import load_pretrained, quiet
+from dwenv.agents.pretrained.hub import load_pretrained, quiet
 from dwenv.errors import DwenvError
 
 WORD = "{}"

@@ -7,7 +7,7 @@ from dwenv import engine
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import ArgumentError
 from dwenv.rules.deals import check_deal, draw_deal
-from dwenv.rules.seeds import Chance
+from dwenv.seeds import Seed
 
 
 class Dealer:
@@ -15,18 +15,18 @@ class Dealer:
 
     def __init__(self, setup: CheckedOptions) -> None:
         self._setup = setup
-        self._chance = Chance(None, "deal")
+        self._seed = Seed(None, "deal")
         self.number = -1
 
     @property
     def seed(self) -> int:
-        return self._chance.seed
+        return self._seed.value
 
     def start(self, seed: int | None, options: dict[str, Any] | None) -> engine.State:
         """The next game, given the arguments of an environment's `reset`."""
         setup, chosen = self._setup, reset_option(options, "deal")
         given = None if chosen is None else check_deal(chosen, setup.rules)
-        self._chance, self.number = (self._chance, self.number + 1) if seed is None else (Chance(seed, "deal"), 0)
+        self._seed, self.number = (self._seed, self.number + 1) if seed is None else (Seed(seed, "deal"), 0)
         deal = given or draw_deal(setup.deck, setup.rules, self.seed, self.number)
         return engine.start(deal, setup.rules, setup.lang, play_out=setup.play_out)
 

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from dwenv.errors import DwenvError
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import Code, RuleSet, Words
+from dwenv.seeds import hashed_rng
 from dwenv.words import Deck
 from dwenv.words.spelling import fold
 

@@ -90,7 +90,7 @@ class EncoderView(View, frozen=True, kw_only=True):
     def legal_mask(self, vocabulary: WordList, chosen: Sequence[str] = ()) -> NDArray[np.bool_]:
         """`is_legal` for every word of a vocabulary."""
         legal = np.ones(len(vocabulary), dtype=bool)
-        legal[vocabulary.banned_by(self.keywords, self.rules)] = False
+        legal[vocabulary.banned_by(self.keywords, self.rules.bans_characters)] = False
         if not self.rules.clues_repeat:
             legal[[at for at in map(vocabulary.find, (*self.given, *chosen)) if at is not None]] = False
         return legal

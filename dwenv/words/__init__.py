@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
-from dwenv.rules.seeds import hashed_rng
-from dwenv.rules.sets import SLOTS, RuleSet, Words
+from dwenv.seeds import hashed_rng
 from dwenv.words.reading import read_words
-from dwenv.words.spelling import HAN, MAX_CLUE_LENGTH, banned_strings, fold, spell_out
+from dwenv.words.spelling import HAN, MAX_CLUE_LENGTH, Words, banned_strings, fold, spell_out
 
 LANGUAGES = ("zh", "en")
 MAX_WORDS = 1_000_000
@@ -90,9 +89,9 @@ class WordList(Sequence[str]):
     def checksum(self) -> str:
         return sha256("\n".join(self.words).encode()).hexdigest()[:16]
 
-    def banned_by(self, keywords: Words, rules: RuleSet) -> NDArray[np.intp]:
+    def banned_by(self, keywords: Words, bans_characters: bool) -> NDArray[np.intp]:
         """The positions of the words that a team with these keywords may not give. A position may stand twice."""
-        return np.concatenate([self._banned_by(keyword, rules.bans_characters) for keyword in keywords])
+        return np.concatenate([self._banned_by(keyword, bans_characters) for keyword in keywords])
 
     def _banned_by(self, keyword: str, bans_characters: bool) -> NDArray[np.intp]:
         key = keyword, bans_characters
@@ -112,7 +111,8 @@ class Deck(WordList):
     """The words from which keywords are dealt."""
 
     _kind = "deck"
-    _minimum = 2 * SLOTS
+    # Four keywords for each of two teams.
+    _minimum = 8
 
     @checked
     def split(self, held_out: float = 0.2, seed: int = 0) -> tuple["Deck", "Deck"]:

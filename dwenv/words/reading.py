@@ -10,10 +10,10 @@ import msgspec
 from dwenv.errors import DwenvError
 from dwenv.files.delimited import Row, split_rows
 from dwenv.files.text import PathLike, read_text
-from dwenv.rules.sets import SLOTS
 from dwenv.words.spelling import HAN, MAX_CLUE_LENGTH, fold
 
 _MAX_FILE_MEGABYTES = 256
+_KEYWORDS_IN_ROW = 4
 _MAX_LINES = 5_000_000
 _HEADINGS = {
     "word",
@@ -54,7 +54,7 @@ def read_words(path: PathLike) -> Iterator[str]:
     if _JSON_START.match(text):
         return _json_words(path, text)
     rows = [Row(line, [cell for cell in cells if cell]) for line, cells in split_rows(text)]
-    if rows and len(rows[-1].cells) >= SLOTS and len(_keywords_in(rows[-1])) == SLOTS:
+    if rows and len(rows[-1].cells) >= _KEYWORDS_IN_ROW and len(_keywords_in(rows[-1])) == _KEYWORDS_IN_ROW:
         return _dogwhistle_keywords(path, rows)
     rows = _without_title(path, [row for row in map(_split_further, rows) if row.cells])
     entries = _entries(path, rows)
@@ -154,7 +154,7 @@ def _dogwhistle_keywords(path: PathLike, rows: list[Row]) -> Iterator[str]:
     begun = False
     for row in rows:
         keywords = _keywords_in(row)
-        if len(keywords) == SLOTS and all(keywords):
+        if len(keywords) == _KEYWORDS_IN_ROW and all(keywords):
             begun = True
             yield from keywords
         elif begun or len(keywords) > 1:

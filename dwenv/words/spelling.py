@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import combinations, groupby
 
-from dwenv.rules.sets import Words
+Words = tuple[str, ...]
 
 MAX_CLUE_LENGTH = 64
 

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from dwenv.rules.sets import Words
 from dwenv.words import DATA, Deck, bundled_deck, check_lang
+from dwenv.words.spelling import Words
 
 # The share of the deck that the benchmark tests on, and that nothing shipped trains on.
 HELD_OUT = 0.2

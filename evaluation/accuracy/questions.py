@@ -23,7 +23,7 @@ ROLE_OF: dict[Task, Role] = {"insider": "decoder", "outsider": "interceptor"}
 _MOST_LONE = 0.05
 
 
-class Question(Struct, frozen=True, gc=False):
+class Item(Struct, frozen=True, gc=False):
     """One clue, at `position` in the view numbered `view`. A `lone` clue's turn is unknown, so its view repeats it."""
 
     id: str
@@ -44,7 +44,7 @@ class Exam(Struct):
     lang: str
     topic: str
     views: list[GuessView] = []
-    questions: list[Question] = []
+    questions: list[Item] = []
     recorded_by: set[str] = set()
     skipped: list[tuple[int, str]] = []
 
@@ -86,7 +86,7 @@ def _from_sheet(sheet: Sheet, lang: str | None) -> Exam:
         game = row.options if insider else games[row.options]
         topic = row.options[row.label or 0][0] if insider else row.clue
         position, lone = clues.index(row.clue), whole is None
-        exam.questions.append(Question(row.id, number, position, row.label, game, topic, lone, line=row.line))
+        exam.questions.append(Item(row.id, number, position, row.label, game, topic, lone, line=row.line))
     exam.skipped = sheet.skipped
     alone = [question for question in exam.questions if question.lone]
     if len(alone) > _MOST_LONE * len(exam.questions):
@@ -135,7 +135,7 @@ def _from_records(records: Iterable[Record], tasks: Iterable[Task], lang: str | 
                     exam.recorded_by.add(record.match.entrant(team).spec(role) if record.match else "recorded players")
                 for position, slot in enumerate(turn.code):
                     exam.questions.append(
-                        Question(
+                        Item(
                             id=f"{number}.{turn.round}.{turn.team}.{position}",
                             view=len(exam.views),
                             position=position,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from dwenv.agents.asking import Failure, ask, isolating_errors
-from dwenv.agents.base import Agent, best_codes
+from dwenv.agents.interface.agent import Agent, best_codes
+from dwenv.agents.interface.asking import Failure, ask, isolating_errors
 from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError, MoveError
@@ -21,9 +21,9 @@ from dwenv.replays.dogwhistle import check_task
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.sample import find_data
 from dwenv.rules.moves import check_code
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import RANGES, Code
 from dwenv.rules.views import GuessView
+from dwenv.seeds import hashed_rng
 
 Progress = Callable[[int, int], None]
 _PREDICTION_COLUMNS = ("task", "id", "clue", "prediction", "joint_prediction")

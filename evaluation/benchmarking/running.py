@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 from threadpoolctl import threadpool_limits
 
-from dwenv.agents.base import Agent, Provenance
+from dwenv.agents.interface.agent import Agent, Provenance
 from dwenv.agents.specs import CONTROLS, Spec
 from dwenv.agents.vectors.recipes import rests_on_stranger
 from dwenv.arguments import checked
@@ -25,7 +25,7 @@ from dwenv.files.formats import read_json, short_checksum, write_json
 from dwenv.files.text import PathLike
 from dwenv.replays.records import read_records
 from dwenv.rules.records import Record
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 from dwenv.words import bundled_deck, check_lang
 from dwenv.words.written_clues import HELD_OUT, deck_splits
 

@@ -7,16 +7,16 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from dwenv.agents.asking import Failure, ask
-from dwenv.agents.base import Agent, best_codes
+from dwenv.agents.interface.agent import Agent, best_codes
+from dwenv.agents.interface.asking import Failure, ask
 from dwenv.agents.listeners.heard import Listener, score_views
 from dwenv.errors import MoveError
 from dwenv.evaluation.benchmarking.protocol import ROUNDS
 from dwenv.evaluation.statistics.intervals import Interval, mean_interval, rate_interval
 from dwenv.rules.moves import check_code
 from dwenv.rules.records import Record
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import TEAM_INDEX, Role
+from dwenv.seeds import hashed_rng
 
 _BATCH = 256
 Rate = tuple[float, Interval]

@@ -7,15 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.random import Generator
 
-from dwenv.agents.asking import Conversation, Discussed, Failure, ask, ask_by
-from dwenv.agents.base import Agent
-from dwenv.agents.questions import Question
+from dwenv.agents.interface.agent import Agent, Question
+from dwenv.agents.interface.asking import Conversation, Discussed, Failure, ask, ask_by
 from dwenv.errors import MoveError
 from dwenv.rules.moves import check_move
 from dwenv.rules.records import Message, Record
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import OPPONENT, Team, Words
 from dwenv.rules.views import EncoderView, KeywordView, View
+from dwenv.seeds import hashed_rng
 
 VERSION = 1
 # Asked twice, which shows how often an agent can be expected to agree with itself.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import astuple, replace
 
-from dwenv.agents.base import Provenance
+from dwenv.agents.interface.agent import Provenance
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.folder import read_plan, saved_records
 from dwenv.evaluation.runs.plan import Plan

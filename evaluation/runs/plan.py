@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, NamedTuple, Self
 
 from msgspec.structs import asdict
 
-from dwenv.agents.base import Provenance
+from dwenv.agents.interface.agent import Provenance
 from dwenv.evaluation.runs.provenance import change_in
 from dwenv.files.manifests import Manifest, first_difference
 from dwenv.replays.records import GAMES_FILE

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from dwenv import engine
-from dwenv.agents.base import Agent
-from dwenv.agents.table import ROLES, Luck, Table, let_agents_move
+from dwenv.agents.interface.agent import Agent
+from dwenv.agents.table import ROLES, SeedKey, Table, let_agents_move
 from dwenv.evaluation.runs.plan import Batch, Plan
 from dwenv.evaluation.runs.watchdog import Watchdog
 from dwenv.rules.deals import draw_deal
@@ -21,7 +21,7 @@ def play_batch(plan: Plan, batch: Batch, deck: Deck, agents: Mapping[str, Agent]
         Table(
             engine.start(draw_deal(deck, rules, plan.series, deal), rules, plan.lang, play_out=plan.play_out),
             players,
-            Luck(plan.series, deal, leg),
+            SeedKey(plan.series, deal, leg),
             match=plan.match(batch.pairing, deal),
         )
         for deal in batch.deals

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from dwenv.agents.base import IDENTITY, Agent, Provenance
+from dwenv.agents.interface.agent import IDENTITY, Agent, Provenance
 from dwenv.agents.specs import Spec, users_module
 from dwenv.evaluation.runs.users_code import users_code
 from dwenv.files.formats import files_checksum, short_checksum

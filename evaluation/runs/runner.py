@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from dwenv.agents.base import Agent, Provenance
+from dwenv.agents.interface.agent import Agent, Provenance
 from dwenv.agents.specs import Spec, name_of
 from dwenv.arguments import check_argument
 from dwenv.envs.options import CheckedOptions

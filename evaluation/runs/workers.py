@@ -20,7 +20,7 @@ from pathlib import Path
 from msgspec import json
 from threadpoolctl import threadpool_limits
 
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
 from dwenv.agents.specs import Spec, make_agent
 from dwenv.errors import DwenvError
 from dwenv.evaluation.runs.plan import Batch, Plan

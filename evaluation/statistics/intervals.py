@@ -44,7 +44,7 @@ def mean_interval(values: NDArray[Any]) -> Interval:
 
 
 def difference_interval(first: float, first_ends: Interval, second: float, second_ends: Interval) -> Interval:
-    """For one rate less another, from their own intervals (Newcombe 1998). Luck that they share makes it cautious."""
+    """For one rate minus another, from their intervals (Newcombe 1998). If they are correlated, it is too wide."""
     below = np.hypot(first - first_ends[0], second_ends[1] - second)
     above = np.hypot(first_ends[1] - first, second - second_ends[0])
     return float(first - second - below), float(first - second + above)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations, product
 from typing import Unpack
 
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
 from dwenv.agents.specs import Spec
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from dwenv.agents.specs import Spec, make_player, name_of
-from dwenv.agents.table import ROLES, Luck, Table, let_agents_move
+from dwenv.agents.table import ROLES, SeedKey, Table, let_agents_move
 from dwenv.arguments import checked
 from dwenv.envs.dealer import Dealer
 from dwenv.envs.options import CheckedOptions, Options
@@ -41,7 +41,7 @@ def host(
     match = Match(Entrant(*[names["red"]] * 4), Entrant(*[names["blue"]] * 4))
     players = {(team, role): agent for team, agent in agents.items() for role in ROLES}
     state = Dealer(setup).start(seed, None)
-    table = Table(state, players, Luck(seed), people=[seat], strict=setup.strict, match=match)
+    table = Table(state, players, SeedKey(seed), people=[seat], strict=setup.strict, match=match)
     if out:
         # Nobody should learn only after the game that it cannot be saved.
         append_records(Path(out), [])

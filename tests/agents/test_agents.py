@@ -10,12 +10,12 @@ from support import DEAL, RULES, agent_views
 
 import dwenv
 from dwenv.agents import Agent, EmbeddingAgent, VectorTable, load_vectors, make_agent
-from dwenv.agents.asking import Failure, ask
+from dwenv.agents.interface.asking import Failure, ask
 from dwenv.evaluation import tournament
 from dwenv.rules.moves import check_move
 from dwenv.rules.outcomes import Tokens
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import RULE_SETS
+from dwenv.seeds import hashed_rng
 
 SPECS = ["random", "cipher", "embedding", "embedding,vectors=stranger", "pragmatic", "expert"]
 ENCODING = dwenv.EncoderView(lang="en", keywords=DEAL.keywords[0], code=(2, 0, 1))

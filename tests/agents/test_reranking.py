@@ -2,7 +2,7 @@ import numpy as np
 
 from dwenv import EncoderView, Vocabulary
 from dwenv.agents import make_agent
-from dwenv.agents.reranking import RerankingAgent
+from dwenv.agents.neural.reranking import RerankingAgent
 
 VIEW = EncoderView(lang="en", keywords=("cat", "piano", "river", "bread"), code=(3, 0, 2))
 HISTORY = (("dog",), (), ("water",), ("toast",))

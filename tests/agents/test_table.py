@@ -5,8 +5,8 @@ from support import any_rules
 import dwenv
 from dwenv import engine
 from dwenv.agents import Agent, make_agent
-from dwenv.agents.asking import Conversation, Failure, with_conversation
-from dwenv.agents.table import ROLES, Luck, Table, let_agents_move
+from dwenv.agents.interface.asking import Conversation, Failure, with_conversation
+from dwenv.agents.table import ROLES, SeedKey, Table, let_agents_move
 from dwenv.evaluation import host
 from dwenv.rules.deals import draw_deal
 from dwenv.rules.records import Message
@@ -26,7 +26,7 @@ def test_a_table_restored_between_any_two_moves_goes_on_as_it_would_have(rules):
     state = engine.start(draw_deal(dwenv.load_deck(), rules, 0), rules, play_out=True)
 
     def played(between):
-        table, person = Table(state, players, Luck(2**100), people=["red_0"]), make_agent("random")
+        table, person = Table(state, players, SeedKey(2**100), people=["red_0"]), make_agent("random")
         moves = dict(zip(ROLES, (person.encode, person.decode, person.intercept, person.guess_keywords), strict=True))
         while not (table := between(table)).state.over:
             for seat in table.awaited():

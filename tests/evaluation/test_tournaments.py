@@ -7,10 +7,10 @@ from support import RULES
 
 import dwenv
 from dwenv.agents import Agent, make_agent
-from dwenv.agents.asking import ask
+from dwenv.agents.interface.asking import ask
 from dwenv.evaluation import crossplay, read_tournament, report, tournament
 from dwenv.replays import read_games
-from dwenv.rules.seeds import seat_rng
+from dwenv.seeds import seat_rng
 
 STRANGER = "embedding,vectors=stranger"
 

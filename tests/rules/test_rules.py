@@ -125,7 +125,7 @@ def test_clue_legality(clue, keyword, rules, broken):
     fault = clue_fault(clue, ("moon", keyword), RULE_SETS[rules])
     assert (fault and fault.rule) == broken
     if broken in (None, "keyword"):
-        assert len(dwenv.Vocabulary([clue]).banned_by((keyword,), RULE_SETS[rules])) == bool(broken)
+        assert len(dwenv.Vocabulary([clue]).banned_by((keyword,), RULE_SETS[rules].bans_characters)) == bool(broken)
 
 
 @pytest.mark.parametrize("rules", RULES)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from torch.nn import functional
 
 from dwenv.agents.neural.choice import ChoiceModel, Option, options_of
-from dwenv.agents.trained import MODEL_FOLDER, finetuned
+from dwenv.agents.players.trained import MODEL_FOLDER, finetuned
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.evaluation.accuracy.questions import Exam, read_exams

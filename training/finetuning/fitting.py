@@ -28,8 +28,8 @@ from transformers import (
 )
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from dwenv.agents.neural.device import best_device
-from dwenv.agents.neural.hub import quiet
+from dwenv.agents.pretrained.device import best_device
+from dwenv.agents.pretrained.hub import quiet
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.training.finetuning.history import (

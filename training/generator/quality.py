@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
-from dwenv.agents.embedding import EmbeddingAgent
+from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.rules.views import DecoderView
 from dwenv.training.generator.examples import Example
 from dwenv.words.spelling import fold

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from dwenv.agents.neural.device import best_device
 from dwenv.agents.neural.generator_model import ClueModel, end_token
-from dwenv.agents.neural.hub import load_pretrained, quiet
+from dwenv.agents.pretrained.device import best_device
+from dwenv.agents.pretrained.hub import load_pretrained, quiet
 from dwenv.errors import DwenvError
 from dwenv.files.text import read_text
 

@@ -6,13 +6,13 @@ from msgspec import Struct
 from transformers import set_seed
 
 from dwenv.agents.neural.generator_model import ClueModel
-from dwenv.agents.trained import MODEL_FOLDER
+from dwenv.agents.players.trained import MODEL_FOLDER
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.sample import find_data
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 from dwenv.training.finetuning.fitting import Lesson, claim_run, dev_sample, fit
 from dwenv.training.finetuning.history import FIT_WRITES, History
 from dwenv.training.finetuning.schedule import SILENT, Schedule, Watcher, note_skipped

@@ -28,7 +28,7 @@ from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 from dwenv.training.checkpoint import STATE_FILE, load_state, save_state
 from dwenv.training.folder import open_training
 from dwenv.training.journal import CURVES_FILE, LOG_FOLDER, Journal

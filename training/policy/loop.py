@@ -11,17 +11,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 from torch import nn
 
-from dwenv.agents.neural.device import best_device, own_randomness, seed_device
 from dwenv.agents.neural.policy import saved
 from dwenv.agents.neural.policy.networks import ListeningMaps, Speaker
 from dwenv.agents.neural.policy.situations import Lenses
+from dwenv.agents.pretrained.device import best_device, own_randomness, seed_device
 from dwenv.agents.vectors import load_vectors
 from dwenv.arguments import checked
 from dwenv.envs.vector import VectorEnv
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import require_usual_codes, rule_set
+from dwenv.seeds import hashed_rng
 from dwenv.training.checkpoint import STATE_FILE, load_state, save_state
 from dwenv.training.folder import open_training
 from dwenv.training.journal import CURVES_FILE, LOG_FOLDER, Journal

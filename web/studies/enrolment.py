@@ -12,8 +12,8 @@ from dwenv import engine
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
 from dwenv.rules.deals import draw_deal
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import TEAM_OF, TEAMS
+from dwenv.seeds import hashed_rng
 from dwenv.web.games import Game, Place, Seating
 from dwenv.web.guards import Refusal
 from dwenv.web.hall import Hall

@@ -9,12 +9,12 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from dwenv.agents.base import Provenance
-from dwenv.agents.embedding import EmbeddingAgent, nearest_clues
+from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.listeners.heard import Heard, Listener
 from dwenv.agents.neural.policy.networks import ListeningMaps, Speaker
 from dwenv.agents.neural.policy.saved import WEIGHTS_FILE, load_tables, load_weights
 from dwenv.agents.neural.policy.situations import CANDIDATES, Lenses
+from dwenv.agents.players.embedding import EmbeddingAgent, nearest_clues
 from dwenv.agents.vectors.table import Floats, VectorTable
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError

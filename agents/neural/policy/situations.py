@@ -71,7 +71,7 @@ class Lenses:
         key = keyword, rules.bans_characters
         if key not in self._shortlists:
             distance = -np.sum([space.vectors @ space.table.embed([keyword])[0] for space in self._spaces], axis=0)
-            distance[self.vocabulary.banned_by((keyword,), rules)] = np.inf
+            distance[self.vocabulary.banned_by((keyword,), rules.bans_characters)] = np.inf
             self._shortlists[key] = np.resize(smallest(distance, CANDIDATES), CANDIDATES)
         return self._shortlists[key]
 

@@ -29,7 +29,7 @@ class Bans(NamedTuple):
 def bans_for(deck: Deck, vocabulary: Vocabulary, rules: RuleSet) -> Bans:
     if len(deck) * len(vocabulary) > _MAX_BITS:
         raise DwenvError(f"the deck's size times the vocabulary's may be at most {_MAX_BITS:,}")
-    banned = [vocabulary.banned_by((keyword,), rules) for keyword in deck]
+    banned = [vocabulary.banned_by((keyword,), rules.bans_characters) for keyword in deck]
     # Keywords that ban the same words share a class, which keeps the filter sparse.
     times = np.bincount(np.concatenate(banned), minlength=len(vocabulary))
     most_banned = [words[times[words].argmax()] if len(words) else -1 for words in banned]

@@ -15,7 +15,7 @@ from dwenv.envs.options import CheckedOptions
 from dwenv.envs.rewards import SCHEDULES
 from dwenv.errors import DwenvError, IllegalMoveError
 from dwenv.rules.deals import Deal, check_deal
-from dwenv.rules.seeds import Chance
+from dwenv.seeds import Seed
 
 _PLAIN_RULES = ("rounds", "tokens", "codes_repeat", "clues_repeat", "pools_tokens", "keyword_tiebreak")
 
@@ -54,7 +54,7 @@ class ArrayGames:
             classes=each(np.uint64, teams),
             result=each(np.int8),
             named=each(np.int32, teams, slots),
-            luck=each(np.uint64),
+            rng_state=each(np.uint64),
         )
         self.shown = Shown(
             phase=each(np.int8),
@@ -77,7 +77,7 @@ class ArrayGames:
         )
         self.no_actions = Actions(*(each(np.intp, teams, *shape) for shape in ((length,), (), (), (slots,))))
         self.everyone = np.arange(n)
-        self.chance = Chance(None, "vector")
+        self.seed = Seed(None, "vector")
         self.begun = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,17 +85,17 @@ class ArrayGames:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if not self.chance.is_given:
-            self._renew_luck()
+        if not self.seed.is_given:
+            self._reseed()
 
     def reset(self, seed: int | None, deals: Sequence[Deal] | None) -> None:
         if deals is not None and len(deals) != len(self.everyone):
             raise DwenvError(f"expected {len(self.everyone)} deals, one for each game, not {len(deals)}")
         given = None if deals is None else self._from_deals(deals)
         if seed is not None:
-            self.chance = Chance(seed, "vector")
+            self.seed = Seed(seed, "vector")
         self.hidden.deck_rows[:], self.hidden.codes[:] = given or self._draw()
-        self._renew_luck()
+        self._reseed()
         self.shown.clues[:] = self.rules.empty
         for events in self.events:
             events[:] = 0
@@ -127,12 +127,12 @@ class ArrayGames:
         kernel.find_legal(self.rules, self.tables, self.hidden, self.shown, games, words, legal)
         return legal
 
-    def _renew_luck(self) -> None:
-        self.hidden.luck[:] = self.chance.rng.integers(2**64, size=len(self.everyone), dtype=np.uint64)
+    def _reseed(self) -> None:
+        self.hidden.rng_state[:] = self.seed.rng.integers(2**64, size=len(self.everyone), dtype=np.uint64)
 
     def _draw(self) -> tuple[Array, Array]:
         """The first deals. Users' seeds stand for these, so the way that they are drawn may not change."""
-        rng, rules, (n, teams, slots) = self.chance.rng, self.setup.rules, self.hidden.deck_rows.shape
+        rng, rules, (n, teams, slots) = self.seed.rng, self.setup.rules, self.hidden.deck_rows.shape
         rows, shape = _draw_distinct(rng, len(self.setup.deck), teams * slots, n), self.hidden.codes.shape
         if rules.codes_repeat:
             return rows.reshape(n, teams, slots), rng.integers(len(rules.codes), size=shape, dtype=np.int32)

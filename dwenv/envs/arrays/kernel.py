@@ -351,29 +351,31 @@ def _start(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: np.
 @inlined
 def _deal(rules: Rules, tables: Tables, hidden: Hidden, pile: Array, game: np.uintp) -> None:
     """What may not come twice is drawn from the pile, which is then put back in order."""
-    luck, slots = hidden.luck[game], len(rules.slots)
+    rng_state, slots = hidden.rng_state[game], len(rules.slots)
     for place in range(len(rules.teams) * slots):
-        luck, hidden.deck_rows[game, place // slots, place % slots] = _take(luck, pile, place, len(tables.deck))
+        rng_state, hidden.deck_rows[game, place // slots, place % slots] = _take(
+            rng_state, pile, place, len(tables.deck)
+        )
     for place in range(len(rules.teams) * slots):
         _put_back(pile, place, hidden.deck_rows[game, place // slots, place % slots])
     for team in range(len(rules.teams)):
         for round in range(rules.rounds):
             if rules.codes_repeat:
-                luck, hidden.codes[game, team, round] = _draw(luck, len(tables.codes))
+                rng_state, hidden.codes[game, team, round] = _draw(rng_state, len(tables.codes))
             else:
-                luck, hidden.codes[game, team, round] = _take(luck, pile, round, len(tables.codes))
+                rng_state, hidden.codes[game, team, round] = _take(rng_state, pile, round, len(tables.codes))
         for round in range(0 if rules.codes_repeat else rules.rounds):
             _put_back(pile, round, hidden.codes[game, team, round])
-    hidden.luck[game] = luck
+    hidden.rng_state[game] = rng_state
 
 
 @inlined
-def _take(luck: np.uint64, pile: Array, taken: int, size: int) -> tuple[np.uint64, int]:
+def _take(rng_state: np.uint64, pile: Array, taken: int, size: int) -> tuple[np.uint64, int]:
     """A step of Fisher and Yates's shuffle."""
-    luck, rank = _draw(luck, size - taken)
+    rng_state, rank = _draw(rng_state, size - taken)
     place = np.uintp(taken + rank)
     drawn, pile[place] = pile[place], pile[np.uintp(taken)]
-    return luck, drawn
+    return rng_state, drawn
 
 
 @inlined

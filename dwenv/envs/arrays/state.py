@@ -51,14 +51,14 @@ class Tables(NamedTuple):
 
 
 class Hidden(NamedTuple):
-    """What no observation holds. `classes` has the ban classes of each team's keywords, and `luck` a generator."""
+    """What no observation holds. `classes` has the ban classes of each team's keywords, and `rng_state` a generator."""
 
     deck_rows: Array
     codes: Array
     classes: Array
     result: Array
     named: Array
-    luck: Array
+    rng_state: Array
 
 
 class Shown(NamedTuple):

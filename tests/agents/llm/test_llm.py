@@ -11,7 +11,7 @@ from support import any_rules, cases
 
 from dwenv import DecoderView, DwenvError, EncoderView, InterceptorView, MoveError, engine, load_deck
 from dwenv.agents import make_agent
-from dwenv.agents.asking import Failure, ask
+from dwenv.agents.interface.asking import Failure, ask
 from dwenv.agents.llm.answers import read_move
 from dwenv.agents.llm.replies import Reply
 from dwenv.agents.llm.templates import Prompts, PromptSets
@@ -19,8 +19,8 @@ from dwenv.errors import AgentUnavailableError
 from dwenv.evaluation import tournament
 from dwenv.replays import read_games
 from dwenv.rules.deals import draw_deal
-from dwenv.rules.seeds import hashed_rng
 from dwenv.rules.sets import CODES, TEAM_INDEX, TEAM_OF
+from dwenv.seeds import hashed_rng
 
 KEY = "test-key-0123456789"
 KEYWORDS = ("cat", "river", "piano", "doctor")

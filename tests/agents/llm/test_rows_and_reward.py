@@ -10,7 +10,7 @@ from dwenv import DecoderView, DwenvError, EncoderView, MoveError
 from dwenv.agents import Agent, make_agent
 from dwenv.agents.llm import Reward, messages_for, move_from, positions
 from dwenv.replays import read_games
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 
 KEYWORDS = ("cat", "river", "piano", "doctor")
 VIEW = EncoderView(lang="en", keywords=KEYWORDS, code=(1, 0, 3), round=1)

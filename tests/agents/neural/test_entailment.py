@@ -6,7 +6,7 @@ from transformers import BertConfig, BertForSequenceClassification, BertTokenize
 from dwenv import DecoderView, DwenvError, EncoderView, InterceptorView
 from dwenv.agents import make_agent
 from dwenv.rules.moves import check_move
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 
 KEYWORDS = ("cat", "river", "piano", "doctor")
 

@@ -8,12 +8,12 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from dwenv import DecoderView, DwenvError
 from dwenv.agents import make_agent
-from dwenv.agents.asking import Failure, ask
+from dwenv.agents.interface.asking import Failure, ask
 from dwenv.agents.llm import messages_for
 from dwenv.errors import AgentUnavailableError
 from dwenv.evaluation import tournament
 from dwenv.replays import read_games
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 
 VIEWS = [view for game in islice(read_games("sample/en"), 3) for view, _ in game.views("encoder")]
 WORDS = ["Answer:", ",", *(keyword for view in VIEWS for keyword in view.keywords)]

@@ -5,7 +5,7 @@ from support import ROOT
 
 import dwenv
 from dwenv.agents import make_agent
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 from dwenv.training.finetuning.history import read_history
 from dwenv.training.folder import TrainingManifest
 

@@ -12,7 +12,7 @@ from browsing import CUT_OFF, HOSTILE, axe_findings, chromium
 from msgspec.structs import replace
 
 from dwenv import DwenvError, engine, evaluation
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
 from dwenv.evaluation.benchmarking.page import write_benchmark
 from dwenv.evaluation.benchmarking.scores import Benchmark, Round, Score
 from dwenv.evaluation.html import write_report, write_viewer

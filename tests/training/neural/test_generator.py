@@ -11,7 +11,7 @@ from dwenv.cli import main
 from dwenv.evaluation import tournament
 from dwenv.replays import read_games
 from dwenv.replays.invalid import InvalidRows
-from dwenv.rules.seeds import hashed_rng
+from dwenv.seeds import hashed_rng
 from dwenv.training import Schedule, train_generator
 from dwenv.training.finetuning.schedule import SILENT
 from dwenv.training.generator.examples import Example, read_examples

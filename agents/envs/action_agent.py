@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.random import Generator
 
-from dwenv.agents.asking import ask
-from dwenv.agents.base import Agent, Provenance
+from dwenv.agents.interface.agent import Agent, Provenance
+from dwenv.agents.interface.asking import ask
 from dwenv.agents.specs import Spec, make_agent
 from dwenv.arguments import checked
 from dwenv.envs.layout import parts_of

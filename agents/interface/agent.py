@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import isnan
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -10,14 +10,14 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from dwenv.agents.listeners.heard import code_totals
-from dwenv.agents.questions import Question
 from dwenv.rules.moves import random_clues, random_code, random_move
-from dwenv.rules.sets import Code, RuleSet
+from dwenv.rules.sets import Code, RuleSet, Words
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView, KeywordView, View
 from dwenv.words import Deck, Vocabulary, bundled_deck, bundled_vocabulary
 
 # The key in `Provenance.checksums` by which an agent says that this one value covers all that decides its play.
 IDENTITY = "identity"
+QuestionKind = Literal["prediction", "belief", "past_belief", "others_belief"]
 
 
 def best_codes(scores: Sequence[ArrayLike], views: Sequence[GuessView]) -> list[Code]:
@@ -39,6 +39,24 @@ class Provenance(Struct, frozen=True):
 
     models: tuple[str, ...] = ()
     checksums: dict[str, str] = {}
+
+
+class Question(Struct, frozen=True):
+    """A `prediction` is an encoder's, of the code that the interceptor will guess from its `clues`.
+
+    The rest ask an interceptor for the opponents' keywords: its `belief` now and, once they are `revealed`, its own
+    `past_belief` and the `others_belief`, of an interceptor who has not been shown them.
+    """
+
+    kind: QuestionKind
+    view: EncoderView | KeywordView
+    clues: Words = ()
+    revealed: Words = ()
+
+    @property
+    def outsiders_view(self) -> InterceptorView | KeywordView:
+        """What the one who is asked about knows. An answer has the form of a move for this view."""
+        return self.view.for_interceptor(self.clues) if isinstance(self.view, EncoderView) else self.view
 
 
 class Agent:
@@ -139,6 +157,12 @@ class Agent:
             elif single not in defined:
                 setattr(cls, single, _as_single(defined[batch], takes_rng=single != "score"))
                 cls._derived.add(single)
+
+
+def answer_as_outsider(agent: Agent, question: Question, rng: Generator) -> Sequence[Any]:
+    """What the agent itself would say in the outsider's place."""
+    view = question.outsiders_view
+    return agent.intercept(view, rng) if isinstance(view, InterceptorView) else agent.guess_keywords(view, rng)
 
 
 # Each is bound to the function that its class defined, so that a subclass's call to super() cannot come back to it.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
-from dwenv.agents.base import Agent
+from dwenv.agents.interface.agent import Agent
 from dwenv.errors import AgentUnavailableError, MoveError
 from dwenv.rules.records import Message
 from dwenv.rules.sets import Role

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from dwenv.agents.base import Agent
-from dwenv.agents.questions import answer_as_outsider
+from dwenv.agents.interface.agent import Agent, answer_as_outsider
 from dwenv.rules.moves import random_code
 from dwenv.rules.sets import Code, Words
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from dwenv.agents.base import Provenance
-from dwenv.agents.embedding import EmbeddingAgent
+from dwenv.agents.interface.agent import Provenance
+from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.agents.vectors import VectorTable
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import OPPONENT, Words

@@ -4,11 +4,10 @@ import warnings
 
 from numpy.random import Generator
 
-from dwenv.agents.base import Provenance
+from dwenv.agents.interface.agent import Provenance, answer_as_outsider
 from dwenv.agents.listeners.agent import ListeningAgent
 from dwenv.agents.listeners.cosine import CosineListener
 from dwenv.agents.listeners.heard import Listener
-from dwenv.agents.questions import answer_as_outsider
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import Neighbours, neighbours, unknown_share
 from dwenv.arguments import checked

@@ -19,12 +19,12 @@ def seat_rng(seed: int | str, deal: int, leg: int, seat: str) -> np.random.Gener
     return hashed_rng(seed, "seat", deal, leg, seat)
 
 
-class Chance:
-    """An environment's `seed`, and an `rng` from it. If none was given, each copy of it draws its own."""
+class Seed:
+    """An environment's seed, `value`, and an `rng` from it. If none was given, each copy of it draws its own."""
 
     def __init__(self, given: int | None, purpose: str) -> None:
         self._given, self._purpose = given, purpose
-        self.seed = secrets.randbits(128) if given is None else given
+        self.value = secrets.randbits(128) if given is None else given
 
     @property
     def is_given(self) -> bool:
@@ -32,7 +32,7 @@ class Chance:
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        return hashed_rng(self.seed, self._purpose)
+        return hashed_rng(self.value, self._purpose)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Chance, (self._given, self._purpose), vars(self) if self.is_given else None
+        return Seed, (self._given, self._purpose), vars(self) if self.is_given else None

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from dwenv.agents.base import Agent
-from dwenv.agents.embedding import EmbeddingAgent
+from dwenv.agents.interface.agent import Agent
 from dwenv.agents.league.agent import LeagueAgent
 from dwenv.agents.league.saved import CARD_FILE
+from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.errors import DwenvError, require_extra
 from dwenv.replays.dogwhistle import TASKS, Task
 

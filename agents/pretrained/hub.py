@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
-from dwenv.agents.neural.device import best_device
+from dwenv.agents.pretrained.device import best_device
 from dwenv.errors import DwenvError
 
 Kind = Literal[

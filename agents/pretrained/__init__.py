@@ -1,0 +1,1 @@
+"""Loading Hugging Face models, and choosing the device that they run on."""

@@ -39,17 +39,18 @@ class AgentUnavailableError(InterruptedRunError):
     """An agent cannot play for now, say because its server is down. This stops a run and forfeits nothing."""
 
 
-_EXTRAS = {
-    "neural": ("torch", "transformers", "accelerate", "sentence_transformers", "matplotlib", "tensorboard"),
+_USUAL_MODULES = {
+    "neural": ("torch", "transformers"),
     "llm": ("openai",),
     "ray": ("ray",),
     "web": ("starlette", "uvicorn"),
 }
 
 
-def require_extra(extra: str, purpose: str) -> None:
-    """Call this before importing anything that an extra brings."""
-    if not all(find_spec(module) for module in _EXTRAS[extra]):
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Call this before importing an extra's `modules`, which default to those that most of its uses need."""
+    if missing := [module for module in modules or _USUAL_MODULES[extra] if not find_spec(module)]:
         raise DwenvError(
-            f"{purpose} needs the '{extra}' extra: install dwenv again with it, as in pip install '.[{extra}]'"
+            f"{purpose} needs the '{extra}' extra, for {', '.join(missing)}: "
+            f"install dwenv again with it, as in pip install '.[{extra}]'"
         )

@@ -10,7 +10,8 @@ import msgspec
 from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
 from dwenv.files.formats import format_fault
-from dwenv.files.text import MEGABYTE, PathLike, refuse_if_packed, replacing
+from dwenv.files.outputs import output_file
+from dwenv.files.text import MEGABYTE, PathLike, refuse_if_packed
 from dwenv.replays.invalid import InvalidRows
 from dwenv.rules.records import RECORD_VERSION, Record
 from dwenv.rules.sets import TEAM_INDEX, TEAM_OF, rule_set
@@ -41,7 +42,8 @@ def only_records(records: Iterable[Record]) -> Iterator[Record]:
 
 @checked
 def write_records(path: PathLike, records: Iterable[Record]) -> None:
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    """Write games as JSON Lines. An existing file is replaced only if that loses nothing of the user's."""
+    with output_file(path) as scratch, scratch.open("wb") as file:
         file.writelines(map(to_line, only_records(records)))
 
 
@@ -49,6 +51,9 @@ def append_records(path: Path, records: Iterable[Record]) -> None:
     """Add games to a file of records, which need not exist yet."""
     if path.suffix.lower() not in RECORD_SUFFIXES:
         raise DwenvError(f"{path}: the name of a file of records ends in .jsonl")
+    if path.exists():
+        # Raises unless the file begins with a record, so that no other kind of JSON Lines gains one.
+        next(read_records(path), None)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab+") as file:
         file.seek(max(file.tell() - 1, 0))

@@ -31,19 +31,23 @@ __all__ = [
     "train_transfer",
 ]
 
-_MODULES = {
-    "train_choice": "finetuning.choice",
-    "train_cracker": "cracker",
-    "train_dual": "finetuning.dual",
-    "train_generator": "generator.training",
-    "train_league": "league.loop",
-    "train_policy": "policy.loop",
-    "train_transfer": "finetuning.transfer",
+_CURVES = ("tensorboard", "matplotlib")
+_FINETUNING = ("torch", "transformers", "accelerate", *_CURVES)
+# Each trainer's module, and what it imports from the `neural` extra.
+_TRAINERS = {
+    "train_choice": ("finetuning.choice", _FINETUNING),
+    "train_cracker": ("cracker", ("torch",)),
+    "train_dual": ("finetuning.dual", _FINETUNING),
+    "train_generator": ("generator.training", _FINETUNING),
+    "train_league": ("league.loop", ("torch", *_CURVES)),
+    "train_policy": ("policy.loop", ("torch", "safetensors", *_CURVES)),
+    "train_transfer": ("finetuning.transfer", _FINETUNING),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in _TRAINERS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    require_extra("neural", "training")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    module, imports = _TRAINERS[name]
+    require_extra("neural", "training", *imports)
+    return getattr(import_module(f"{__name__}.{module}"), name)

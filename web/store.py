@@ -136,7 +136,8 @@ class Store:
                 LEFT JOIN games ON participant = people.id GROUP BY people.id ORDER BY people.rowid""",
                 [self._design["games"]],
             )
-            write_table(self._folder / PARTICIPANTS_FILE, [("participant", "condition", "games", "completed"), *rows])
+            table = [("participant", "condition", "games", "completed"), *rows]
+            write_table(self._folder / PARTICIPANTS_FILE, table, set_aside=True)
         self._changes = self._database.total_changes
 
     def _replace(self, name: str, rows: sqlite3.Cursor) -> None:

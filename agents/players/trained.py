@@ -19,7 +19,7 @@ def policy(path: str | Path, temperature: float | None = None) -> Agent:
     options = {} if temperature is None else {"temperature": temperature}
     if (Path(path).expanduser() / CARD_FILE).exists():
         return LeagueAgent(path, **options)
-    require_extra("neural", "the agent 'policy'")
+    require_extra("neural", "the agent 'policy'", "torch", "safetensors")
     from dwenv.agents.neural.policy import PolicyAgent
 
     return PolicyAgent(path, **options)

@@ -2,30 +2,19 @@
 
 import csv
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-from dwenv.errors import DwenvError
-from dwenv.files.text import PathLike, printable, replacing
+from dwenv.files.outputs import output_file
+from dwenv.files.text import PathLike, printable
 
 
-def check_replaceable(path: PathLike, first_cell: str) -> None:
-    """An earlier table of the same kind may be replaced. Anything else, such as the data itself, may not."""
-    if Path(path).exists():
-        with Path(path).open("rb") as file:
-            start = file.read(len(first_cell) + 1)
-        if start not in (b"", f"{first_cell},".encode(), f"{first_cell}\t".encode()):
-            raise DwenvError(f"{path}: exists, and is not a table of this kind; choose another name")
-
-
-def write_table(path: PathLike, rows: Iterable[Sequence[object]]) -> None:
-    """Comma-separated if the name ends in `.csv`, else tab-separated. The first row is the headings."""
-    rows = iter(rows)
-    headings = next(rows)
-    check_replaceable(path, str(headings[0]))
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        write_rows(file, chain([headings], rows), "," if Path(path).suffix.lower() == ".csv" else "\t")
+def write_table(path: PathLike, rows: Iterable[Sequence[object]], *, set_aside: bool = False) -> None:
+    """Comma-separated if the name ends in `.csv`, else tab-separated. `output_file` says what it may replace."""
+    # Without a byte order mark, Excel reads a .csv in the system's encoding, which garbles Chinese.
+    delimiter, encoding = (",", "utf-8-sig") if Path(path).suffix.lower() == ".csv" else ("\t", "utf-8")
+    with output_file(path, set_aside=set_aside) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
+        write_rows(file, rows, delimiter)
 
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[object]], delimiter: str = ",") -> None:

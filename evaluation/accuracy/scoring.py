@@ -15,7 +15,8 @@ from dwenv.errors import DwenvError, MoveError
 from dwenv.evaluation.accuracy.published import published_accuracy
 from dwenv.evaluation.accuracy.questions import ROLE_OF, Exam, read_exams
 from dwenv.evaluation.statistics.intervals import Interval, clustered_interval
-from dwenv.files.spreadsheets import check_replaceable, write_table
+from dwenv.files.outputs import check_replaceable
+from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike
 from dwenv.replays.dogwhistle import check_task
 from dwenv.replays.invalid import InvalidRows
@@ -96,7 +97,7 @@ def evaluate(
     """Score an agent on a DogWhistle folder or file, on the human games, or on records."""
     path, invalid = find_data(path, lang), InvalidRows(skip_invalid)
     if predictions:
-        check_replaceable(predictions, _PREDICTION_COLUMNS[0])
+        check_replaceable(predictions)
     exams = read_exams(path, split, check_task(task) if task else None, lang, encoding, invalid)
     player = make_agent(agent, exams[0].lang)
     for rules in {view.rules for exam in exams for view in exam.views}:

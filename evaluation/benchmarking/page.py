@@ -8,4 +8,6 @@ from dwenv.evaluation.html.pages import write_page
 
 def write_benchmark(path: Path, result: Benchmark) -> None:
     ranked = sorted(result.entrants, key=lambda score: -score.edge)
-    write_page(path, "benchmark.html", title="Benchmark", result=result, ranked=ranked, caveats=caveats(result))
+    write_page(
+        path, "benchmark.html", set_aside=True, title="Benchmark", result=result, ranked=ranked, caveats=caveats(result)
+    )

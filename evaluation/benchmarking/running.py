@@ -64,7 +64,7 @@ def benchmark(
         raise DwenvError(
             f"study must be from {protocol.LEAST_STUDY_DEALS} to {protocol.STUDY_DEALS} games, not {study}"
         )
-    require_extra("neural", "the benchmark's cracker")
+    require_extra("neural", "the benchmark", "torch")
     roster, folder = Roster(), Path(out) if out else None
     if not roster.enrol_all(specs):
         raise DwenvError("the benchmark needs an entrant")

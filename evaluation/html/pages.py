@@ -1,4 +1,4 @@
-"""Filling in the templates, and saving a page over nothing but an earlier one."""
+"""Filling in the templates, and saving the pages."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,21 +12,19 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from dwenv.arguments import checked
-from dwenv.errors import DwenvError
 from dwenv.evaluation.html import charts, tables
 from dwenv.evaluation.html.games import Numbered
 from dwenv.evaluation.html.sampling import sample_games
 from dwenv.evaluation.statistics.people import PeopleResults
 from dwenv.evaluation.statistics.results import Results
-from dwenv.files.text import PathLike, printable, replacing
+from dwenv.files.outputs import output_file
+from dwenv.files.text import PathLike, printable
 from dwenv.replays.records import only_records
 from dwenv.rules.records import Record
 
 # The look and the game sheet, which the pages for play use too.
 SHARED_STYLES = ("base.css", "sheet.css")
 SHARED_SCRIPTS = ("picture.js", "sheet.js")
-# How page.html begins. Pages already written are known by it, so it must never change.
-_SIGNATURE = b'<!doctype html><meta name="generator" content="dwenv">'
 
 
 @checked
@@ -41,37 +39,29 @@ def write_viewer(path: PathLike, records: Iterable[Record], title: str, *, first
     write_page(Path(path), "page.html", _numbered("", records, first), title=title)
 
 
-def write_results(path: Path, results: Results | PeopleResults, runs: Mapping[str, Iterable[Record]]) -> None:
+def write_results(
+    path: Path, results: Results | PeopleResults, runs: Mapping[str, Iterable[Record]], *, set_aside: bool = False
+) -> None:
     games = (game for run, records in runs.items() for game in _numbered(run if len(runs) > 1 else "", records))
     if isinstance(results, PeopleResults):
-        write_page(path, "people.html", games, title="People at the table", results=results)
+        write_page(path, "people.html", games, set_aside=set_aside, title="People at the table", results=results)
     else:
         title = "Cross-play" if results.crossplay else "Tournament"
-        write_page(path, "report.html", games, title=title, results=results, run=results.run)
+        write_page(path, "report.html", games, set_aside=set_aside, title=title, results=results, run=results.run)
 
 
 def _numbered(run: str, records: Iterable[Record], first: int = 0) -> Iterator[Numbered]:
     return (Numbered(run, number, record) for number, record in enumerate(only_records(records), first))
 
 
-def write_page(path: Path, template: str, games: Iterable[Numbered] | None = None, **context: Any) -> None:
-    """Without `games`, the page has no viewer."""
-    try:
-        if path.exists() and not _is_replaceable(path):
-            raise DwenvError(f"{path}: exists and is not a page that dwenv wrote; choose another name")
-        sample = None if games is None else sample_games(games)
-        page = _environment().get_template(template).render(context, sample=sample)
-        with replacing(path) as scratch:
-            scratch.write_bytes(page.encode())
-    except OSError as error:
-        raise DwenvError(f"{path}: cannot be written: {error.strerror}") from None
-
-
-def _is_replaceable(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_SIGNATURE)) in (_SIGNATURE, b"")
+def write_page(
+    path: Path, template: str, games: Iterable[Numbered] | None = None, *, set_aside: bool = False, **context: Any
+) -> None:
+    """Without `games`, the page has no viewer. `output_file` says what it may replace."""
+    sample = None if games is None else sample_games(games)
+    page = _environment().get_template(template).render(context, sample=sample)
+    with output_file(path, set_aside=set_aside) as scratch:
+        scratch.write_bytes(page.encode())
 
 
 @cache

@@ -13,8 +13,9 @@ from dwenv.evaluation.reports.reporting import distinct_paths, flat, report
 from dwenv.evaluation.runs.folder import read_plan
 from dwenv.evaluation.runs.plan import Plan
 from dwenv.evaluation.statistics.people import PeopleResults
+from dwenv.files.outputs import output_file
 from dwenv.files.spreadsheets import write_table
-from dwenv.files.text import PathLike, replacing
+from dwenv.files.text import PathLike
 from dwenv.replays.reading import read_games
 from dwenv.replays.records import RECORD_SUFFIXES
 from dwenv.rules.board import Turn
@@ -22,7 +23,6 @@ from dwenv.rules.records import Record
 from dwenv.rules.sets import OPPONENT, Code, Role, Team, rule_set
 
 Row = dict[str, Any]
-_JSON_START = b'{"run":'
 
 
 @checked
@@ -39,7 +39,7 @@ def export_rows(runs: PathLike | Sequence[PathLike], *, standings: bool = False)
 
 @checked
 def export(runs: PathLike | Sequence[PathLike], out: PathLike, *, standings: bool = False) -> None:
-    """Write `export_rows` to a `.csv`, a `.tsv` or a `.jsonl`. It replaces only an earlier export."""
+    """Write `export_rows` to a `.csv`, a `.tsv` or a `.jsonl`. It replaces only an unchanged earlier output."""
     out = Path(out)
     if out.suffix.lower() not in (".csv", ".tsv", *RECORD_SUFFIXES):
         raise DwenvError(f"{out}: the name must end in .csv, .tsv or .jsonl")
@@ -47,11 +47,7 @@ def export(runs: PathLike | Sequence[PathLike], out: PathLike, *, standings: boo
     if out.suffix.lower() not in RECORD_SUFFIXES:
         write_table(out, as_table(rows))
         return
-    if out.exists():
-        with out.open("rb") as file:
-            if file.read(len(_JSON_START)) not in (b"", _JSON_START):
-                raise DwenvError(f"{out}: exists, and is not a table of this kind; choose another name")
-    with replacing(out) as scratch, scratch.open("wb") as lines:
+    with output_file(out) as scratch, scratch.open("wb") as lines:
         lines.writelines(msgspec.json.encode(row) + b"\n" for row in rows)
 
 

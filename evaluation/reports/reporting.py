@@ -106,12 +106,14 @@ def _people_results(folders: list[Path]) -> PeopleResults:
 def _write_files(
     results: Results | PeopleResults, sources: dict[str, Iterator[Record]], html: PathLike | None, csv: PathLike | None
 ) -> None:
+    # The names that dwenv gives to a run's own files. A user who has edited one must not be left without a report.
+    own = {Path(folder, name) for folder in sources for name in (REPORT_FILE, PAYOFF_FILE, RATES_FILE)}
     if csv and isinstance(results, Results):
-        write_table(csv, results.payoff_matrix())
+        write_table(csv, results.payoff_matrix(), set_aside=Path(csv) in own)
     elif csv and isinstance(results, PeopleResults):
         rows = list(map(flat, results.rates))
-        write_table(csv, [list(rows[0]), *(list(row.values()) for row in rows)])
+        write_table(csv, [list(rows[0]), *(list(row.values()) for row in rows)], set_aside=Path(csv) in own)
     if html:
         from dwenv.evaluation.html.pages import write_results
 
-        write_results(Path(html), results, sources)
+        write_results(Path(html), results, sources, set_aside=Path(html) in own)

@@ -110,7 +110,7 @@ def test_the_json_and_the_predictions(tmp_path, dwenv_cli):
     status, out, err = dwenv_cli("evaluate", "dev.tsv", "--json", "--skip-invalid", "--predictions", "out.csv")
     assert status == 0 and "Skipped 1 invalid" in err
     assert json.loads(out)["insider"].keys() >= {"n", "accuracy", "joint_accuracy", "code_accuracy", "interval"}
-    table = list(csv.reader((tmp_path / "out.csv").read_text("utf-8").splitlines()))
+    table = list(csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
     assert table[1] == ["insider", "0", "波浪", "1", "1"] and table[-1][1:3] == ["'=2", "'=1+1"]
 
 

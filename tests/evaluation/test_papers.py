@@ -36,7 +36,7 @@ def test_turns_add_up_to_the_standings_in_every_format(dwenv_cli):
     for name in ("turns.csv", "turns.jsonl") * 2:
         assert dwenv_cli("export", "a", "b", "--out", name)[0] == status == 0
     rows = list(export_rows(["a", "b"]))
-    assert Path("turns.csv").read_text("utf-8") == printed
+    assert Path("turns.csv").read_text("utf-8-sig") == printed
     assert list(map(json.loads, Path("turns.jsonl").read_text("utf-8").splitlines())) == rows
     written = [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows]
     assert list(csv.DictReader(io.StringIO(printed))) == written

@@ -156,7 +156,7 @@ def test_a_toml_file_and_its_csv(tmp_path, dwenv_cli):
     (tmp_path / "cup.toml").write_text(text, "utf-8-sig")
     status, out, _ = dwenv_cli("tournament", "cup.toml", "--deals", "4")
     assert status == 0 and "24 games" in out and "=1+1[bold]\\x1b[0m" in out and "\x1b" not in out
-    table = list(csv.reader((tmp_path / "run" / "payoff.csv").read_text("utf-8").splitlines()))
+    table = list(csv.reader((tmp_path / "run" / "payoff.csv").read_text("utf-8-sig").splitlines()))
     assert set(table[0]) == {"agent", "random", "'=1+1[bold]\\x1b[0m"} and float(table[1][2]) + float(table[2][1]) == 1
     assert dwenv_cli("report", "run", "--csv", "run/games.jsonl")[0] == 2
     assert json.loads(dwenv_cli("report", "run", "--json")[1])["games"] == 24

@@ -540,10 +540,10 @@ def test_only_a_page_of_ours_is_overwritten(tmp_path):
     record, _ = scripted_game("meta")
     for name, content in {"games.jsonl": b'{"version":1}\n', "talk.html": b"<!doctype html><p>dwenv"}.items():
         (tmp_path / name).write_bytes(content)
-        with pytest.raises(DwenvError, match=f"{name}: exists and is not a page"):
+        with pytest.raises(DwenvError, match=f"{name}: exists, and is not"):
             write_viewer(tmp_path / name, [record], "games")
         assert (tmp_path / name).read_bytes() == content
-    with pytest.raises(DwenvError, match="not a page"):
+    with pytest.raises(DwenvError, match="exists, and is not"):
         write_viewer(tmp_path, [record], "games")
     with pytest.raises(DwenvError, match="cannot be written"):
         write_viewer(tmp_path / "games.jsonl" / "page.html", [record], "games")

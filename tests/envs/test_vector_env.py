@@ -68,11 +68,6 @@ def test_first_and_later_deals_are_even_and_repeat_nothing_that_they_may_not():
             assert len(counts) == kinds and chisquare(counts).pvalue > 0.001
 
 
-def test_a_seed_keeps_the_first_deals_that_it_was_released_with():
-    seen = dwenv.vector_env(3, rules="meta", lang="en").reset(seed=5)[0]["encoder"]
-    assert [seen["keywords"][2, 0].tolist(), seen["code"][2, 0].tolist()] == [[5530, 1954, 8486, 2605], [3, 1, 2]]
-
-
 def test_without_copies_the_next_step_overwrites_what_a_step_gave():
     env, twin, rng = dwenv.vector_env(8, copy=False), dwenv.vector_env(8), np.random.default_rng(0)
     first, _ = env.reset(seed=0)

@@ -1,4 +1,4 @@
-"""Making the arrays, dealing the first games into them, and calling the kernel."""
+"""Making the arrays of many games, and calling the kernel on them."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -26,6 +26,7 @@ class ArrayGames:
     def __init__(self, n: int, setup: CheckedOptions, layout: Layout, *, names_any: bool = False) -> None:
         rules, self.setup, self.layout = setup.rules, setup, layout
         teams, slots, length, empty = len(rules.encoding_teams), rules.slots, rules.code_length, layout.empty
+        # See `Rules` for why these are tuples at the usual sizes.
         counter: Any = tuple if rules.has_usual_codes else np.array
         self.rules = Rules(
             teams=counter(range(teams)),
@@ -41,41 +42,44 @@ class ArrayGames:
         )
         deck = np.array([layout.id_of(word) for word in setup.deck], np.int32)
         codes = np.array(rules.codes, np.int8)
+        # matches[code, 1 + guess]: how many positions the guess has right. Column 0 is for no guess.
         matches = np.pad((codes[:, None] == codes).sum(axis=2, dtype=np.int8), ((0, 0), (1, 0)))
         self.tables = Tables(codes, matches, deck, *bans_for(setup.deck, setup.vocabulary, rules))
 
-        def each(dtype: Any, *shape: int, fill: int = 0) -> Array:
+        def per_game(dtype: Any, *shape: int, fill: int = 0) -> Array:
             return np.full((n, *shape), fill, dtype)
 
         code_type = np.int8 if rules.has_usual_codes else np.int16
         self.hidden = Hidden(
-            deck_rows=each(np.int32, teams, slots),
-            codes=each(code_type, teams, rules.rounds),
-            classes=each(np.uint64, teams),
-            result=each(np.int8),
-            named=each(np.int32, teams, slots),
-            rng_state=each(np.uint64),
+            deck_rows=per_game(np.int32, teams, slots),
+            codes=per_game(code_type, teams, rules.rounds),
+            classes=per_game(np.uint64, teams),
+            result=per_game(np.int8),
+            named=per_game(np.int32, teams, slots),
+            rng_state=per_game(np.uint64),
         )
         self.shown = Shown(
-            phase=each(np.int8),
-            round=each(np.int8),
-            tokens=each(np.int8, 2, 2),
-            history=each(np.int32, teams, slots, rules.rounds, fill=empty),
-            turns=each(code_type, teams, rules.rounds, 3, fill=NONE),
-            keywords=each(np.int32, teams, slots),
-            code=each(np.int8, teams, length),
-            clues=each(np.int32, teams, length),
-            **{name: each(bool, teams) for name in ("encoding", "decoding", "intercepting", "naming")},
+            phase=per_game(np.int8),
+            round=per_game(np.int8),
+            tokens=per_game(np.int8, 2, 2),
+            history=per_game(np.int32, teams, slots, rules.rounds, fill=empty),
+            turns=per_game(code_type, teams, rules.rounds, 3, fill=NONE),
+            keywords=per_game(np.int32, teams, slots),
+            code=per_game(np.int8, teams, length),
+            clues=per_game(np.int32, teams, length),
+            **{name: per_game(bool, teams) for name in ("encoding", "decoding", "intercepting", "naming")},
         )
-        counts, marks = [each(np.int8, teams) for _ in range(2)], [each(bool, teams) for _ in range(5)]
-        self.events = Events(each(np.float32, 2), each(bool), each(bool), each(np.int8), *counts, *marks)
+        counts, flags = [per_game(np.int8, teams) for _ in range(2)], [per_game(bool, teams) for _ in range(5)]
+        self.events = Events(
+            per_game(np.float32, 2), per_game(bool), per_game(bool), per_game(np.int8), *counts, *flags
+        )
         self.work = Work(
             queues=np.empty((OVER + 1, n), np.uintp),
             queued=np.empty(OVER + 1, np.uintp),
             doubts=np.empty((n * teams * length, 3), np.uint32),
             pile=np.arange(max(len(deck), len(codes)), dtype=np.int32),
         )
-        self.no_actions = Actions(*(each(np.intp, teams, *shape) for shape in ((length,), (), (), (slots,))))
+        self.no_actions = Actions(*(per_game(np.intp, teams, *shape) for shape in ((length,), (), (), (slots,))))
         self.everyone = np.arange(n)
         self.seed = Seed(None, "vector")
         self.begun = False
@@ -94,12 +98,13 @@ class ArrayGames:
         given = None if deals is None else self._from_deals(deals)
         if seed is not None:
             self.seed = Seed(seed, "vector")
-        self.hidden.deck_rows[:], self.hidden.codes[:] = given or self._draw()
         self._reseed()
+        if given:
+            self.hidden.deck_rows[:], self.hidden.codes[:] = given
         self.shown.clues[:] = self.rules.empty
         for events in self.events:
             events[:] = 0
-        kernel.start(self.rules, self.tables, self.hidden, self.shown)
+        kernel.start(self.rules, self.tables, self.hidden, self.shown, self.work.pile, given is None)
         self.begun = True
 
     def step(self, actions: Actions, games: Array) -> None:
@@ -130,31 +135,12 @@ class ArrayGames:
     def _reseed(self) -> None:
         self.hidden.rng_state[:] = self.seed.rng.integers(2**64, size=len(self.everyone), dtype=np.uint64)
 
-    def _draw(self) -> tuple[Array, Array]:
-        """The first deals. Users' seeds stand for these, so the way that they are drawn may not change."""
-        rng, rules, (n, teams, slots) = self.seed.rng, self.setup.rules, self.hidden.deck_rows.shape
-        rows, shape = _draw_distinct(rng, len(self.setup.deck), teams * slots, n), self.hidden.codes.shape
-        if rules.codes_repeat:
-            return rows.reshape(n, teams, slots), rng.integers(len(rules.codes), size=shape, dtype=np.int32)
-        return rows.reshape(n, teams, slots), _draw_distinct(rng, len(rules.codes), rules.rounds, n * teams).reshape(
-            shape
-        )
-
     def _from_deals(self, deals: Sequence[Deal]) -> tuple[Array, Array]:
+        """The keywords' rows in the deck (games x teams x slots), and the codes' numbers (games x teams x rounds)."""
         rules, deck = self.setup.rules, self.setup.deck
         deals = [check_deal(deal, rules) for deal in deals]
         if absent := [word for deal in deals for words in deal.keywords for word in words if word not in deck]:
             raise DwenvError(f"a deal's keyword {absent[0]!r} is not in the deck; pass a deck that holds it")
         rows = [[[deck.find(word) for word in words] for words in deal.keywords] for deal in deals]
-        return np.array(rows), np.array(
-            [[[rules.code_numbers[code] for code in row] for row in d.codes] for d in deals]
-        )
-
-
-def _draw_distinct(rng: np.random.Generator, size: int, count: int, times: int) -> Array:
-    """Times x count: in each row, distinct numbers below `size`, with every ordered choice equally likely."""
-    # The ith draw is a rank among the numbers that are left. Going backwards turns the ranks into numbers.
-    drawn = np.array([rng.integers(size - at, size=times, dtype=np.int32) for at in range(count)])
-    for at in reversed(range(count - 1)):
-        drawn[at + 1 :] += drawn[at + 1 :] >= drawn[at]
-    return drawn.T
+        codes = [[[rules.code_numbers[code] for code in row] for row in deal.codes] for deal in deals]
+        return np.array(rows), np.array(codes)

@@ -1,4 +1,7 @@
-"""The rules again, as loops over games. A test plays the same games here and in `dwenv.engine`."""
+"""The rules as compiled loops over games. A test plays the same games here and in `dwenv.engine`.
+
+Indices are cast to `np.uintp`, since Numba would otherwise test each one for being negative.
+"""
 
 import numpy as np
 from numba import literal_unroll
@@ -12,8 +15,8 @@ from dwenv.envs.arrays.state import (
     MISCOMMUNICATIONS,
     NONE,
     OVER,
-    PAYS_CLUES,
-    PAYS_TOKENS,
+    REWARD_CLUES,
+    REWARD_TOKENS,
     UNDECIDED,
     Actions,
     Array,
@@ -37,7 +40,7 @@ def step(
     actions: Actions,
     games: Array,
 ) -> None:
-    """Play one phase of each of these games. One that was over is dealt afresh."""
+    """Play one phase of each of these games. A game that was over gets a new deal."""
     assert _have_shapes(rules, tables, hidden, shown, events, work, actions)
     _check(rules, tables, hidden, shown, events, work, actions, games)
     for at in range(work.queued[CLUES]):
@@ -67,9 +70,11 @@ def find_faults(
 
 
 @kernel
-def start(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown) -> None:
-    """Begin every game with the deal that `hidden` holds."""
+def start(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, pile: Array, deal: bool) -> None:
+    """Begin every game, with a new deal or else with the one that `hidden` holds."""
     for game in range(len(shown.phase)):
+        if deal:
+            _deal(rules, tables, hidden, pile, np.uintp(game))
         _start(rules, tables, hidden, shown, np.uintp(game))
 
 
@@ -86,7 +91,7 @@ def find_legal(
 @inlined
 def is_legal(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: np.uintp, team: int, word: int) -> bool:
     """Whether the word could be the team's next clue."""
-    if not 0 <= word < rules.words or _is_spent(rules, shown, game, team, word):
+    if not 0 <= word < rules.words or _was_given(rules, shown, game, team, word):
         return False
     return not (
         _may_be_banned(tables, hidden, game, team, word) and _is_banned(rules, tables, hidden, game, team, word)
@@ -94,16 +99,17 @@ def is_legal(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: n
 
 
 @inlined
-def _is_spent(rules: Rules, shown: Shown, game: np.uintp, team: int, word: int) -> bool:
-    spent = False
+def _was_given(rules: Rules, shown: Shown, game: np.uintp, team: int, word: int) -> bool:
+    given = False
     for round in range(0 if rules.clues_repeat else shown.round[game]):
         for slot in range(len(rules.slots)):
-            spent |= shown.history[game, team, slot, round] == word
-    return spent
+            given |= shown.history[game, team, slot, round] == word
+    return given
 
 
 @inlined
 def _may_be_banned(tables: Tables, hidden: Hidden, game: np.uintp, team: int, word: int) -> bool:
+    """A Bloom filter over the team's keywords. It saves most look-ups in the large table of bans."""
     return bool(tables.banning_classes[np.uintp(word)] & hidden.classes[game, team])
 
 
@@ -146,7 +152,7 @@ def _check(
     actions: Actions,
     games: Array,
 ) -> None:
-    """Queue the games by phase, so that the processor need not guess each one's, and mark the illegal moves."""
+    """Queue the games by phase, so that the CPU predicts the branches, and mark the illegal moves."""
     for array in literal_unroll(events):
         array.fill(0)
     work.queued.fill(0)
@@ -158,14 +164,14 @@ def _check(
     for at in range(work.queued[GUESSES]):
         _check_guesses(rules, tables, shown, events, actions, work.queues[GUESSES, at])
     for at in range(work.queued[KEYWORDS]):
-        _check_names(rules, events, actions, work.queues[KEYWORDS, at])
+        _check_keyword_guesses(rules, events, actions, work.queues[KEYWORDS, at])
 
 
 @inlined
 def _check_clues(
     rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, events: Events, work: Work, actions: Actions
 ) -> None:
-    """As `is_legal`, but the doubtful clues are looked up together, so that their waits for memory overlap."""
+    """As `is_legal`, but clues that may be banned are looked up together, so that their cache misses overlap."""
     doubts, count = work.doubts, np.uintp(0)
     for at in range(work.queued[CLUES]):
         game = work.queues[CLUES, at]
@@ -176,7 +182,7 @@ def _check_clues(
                 if not 0 <= clue < rules.words:
                     illegal = True
                     break
-                illegal |= _is_spent(rules, shown, game, team, clue)
+                illegal |= _was_given(rules, shown, game, team, clue)
                 for earlier in range(0 if rules.clues_repeat else position):
                     illegal |= clue == actions.clues[game, team, earlier]
                 doubts[count, 0], doubts[count, 1], doubts[count, 2] = game, team, clue
@@ -199,7 +205,7 @@ def _check_guesses(
 
 
 @inlined
-def _check_names(rules: Rules, events: Events, actions: Actions, game: np.uintp) -> None:
+def _check_keyword_guesses(rules: Rules, events: Events, actions: Actions, game: np.uintp) -> None:
     for team in range(len(rules.teams)):
         for slot in range(len(rules.slots)):
             events.illegal_keywords[game, team] |= not 0 <= actions.keywords[game, team, slot] < rules.nameable
@@ -207,7 +213,7 @@ def _check_names(rules: Rules, events: Events, actions: Actions, game: np.uintp)
 
 @inlined
 def _show_clues(rules: Rules, shown: Shown, events: Events, actions: Actions, game: np.uintp) -> None:
-    _enter(rules, shown, game, GUESSES)
+    _enter_phase(rules, shown, game, GUESSES)
     for team in range(len(rules.teams)):
         if not events.illegal_clues[game, team]:
             for position in range(len(rules.positions)):
@@ -224,9 +230,10 @@ def _reveal(
     for team in range(len(rules.teams)):
         forfeited = not shown.decoding[game, team]
         decode = NONE if forfeited or events.illegal_decode[game, team] else actions.decode[game, team]
-        unheard = not shown.intercepting[game, team] or events.illegal_intercept[game, team]
-        intercept = NONE if unheard else actions.intercept[game, team]
+        no_guess = not shown.intercepting[game, team] or events.illegal_intercept[game, team]
+        intercept = NONE if no_guess else actions.intercept[game, team]
         code = np.uintp(hidden.codes[game, team, round])
+        # How many positions the decoder and the interceptor have right.
         read, leaked = tables.matches[code, np.uintp(decode - NONE)], tables.matches[code, np.uintp(intercept - NONE)]
         for position in range(length):
             slot = np.uintp(shown.code[game, team, position])
@@ -239,50 +246,55 @@ def _reveal(
         shown.tokens[game, team, MISCOMMUNICATIONS] += read < length
         shown.tokens[game, 1 - team, INTERCEPTIONS] += leaked == length
         events.read[game, team], events.leaked[game, team], events.forfeited[game, team] = read, leaked, forfeited
-        _pay_turn(rules, events, game, team, read, leaked, forfeited)
+        _reward_turn(rules, events, game, team, read, leaked, forfeited)
     events.revealed[game] = True
     shown.round[game] += 1
     if shown.round[game] < rules.rounds:
         _show_codes(rules, tables, hidden, shown, game)
     if hidden.result[game] == UNDECIDED:
-        hidden.result[game] = _judge(rules, shown, game)
+        hidden.result[game] = _token_result(rules, shown, game)
         if hidden.result[game] == 0 and rules.keyword_tiebreak:
-            _enter(rules, shown, game, KEYWORDS)
+            _enter_phase(rules, shown, game, KEYWORDS)
             return
-    _go_on(rules, hidden, shown, events, game)
+    _next_round_or_end(rules, hidden, shown, events, game)
 
 
 @inlined
-def _pay_turn(rules: Rules, events: Events, game: np.uintp, team: int, read: int, leaked: int, forfeited: bool) -> None:
+def _reward_turn(
+    rules: Rules, events: Events, game: np.uintp, team: int, read: int, leaked: int, forfeited: bool
+) -> None:
     """As `dwenv.envs.rewards` does."""
     length = len(rules.positions)
-    if rules.reward == PAYS_TOKENS:
+    if rules.reward == REWARD_TOKENS:
         cost = (int(read < length) + int(leaked == length or forfeited)) / (4 * rules.rounds + 1)
         events.rewards[game, team] -= cost
         events.rewards[game, 1 - team] += cost
-    elif rules.reward == PAYS_CLUES:
+    elif rules.reward == REWARD_CLUES:
         events.rewards[game, team] += -1 if forfeited else (read - leaked) / length
         events.rewards[game, 1 - team] += leaked / length
 
 
 @inlined
-def _judge(rules: Rules, shown: Shown, game: np.uintp) -> int:
-    """Red's payoff on tokens, or `UNDECIDED`."""
-    red_cracks, red_misses = shown.tokens[game, 0, INTERCEPTIONS], shown.tokens[game, 0, MISCOMMUNICATIONS]
-    blue_cracks, blue_misses = shown.tokens[game, 1, INTERCEPTIONS], shown.tokens[game, 1, MISCOMMUNICATIONS]
-    red_claims, blue_claims = _claims(rules, red_cracks, blue_misses), _claims(rules, blue_cracks, red_misses)
+def _token_result(rules: Rules, shown: Shown, game: np.uintp) -> int:
+    """Red's payoff as the tokens decide it, or `UNDECIDED`."""
+    red_interceptions, red_misses = shown.tokens[game, 0, INTERCEPTIONS], shown.tokens[game, 0, MISCOMMUNICATIONS]
+    blue_interceptions, blue_misses = shown.tokens[game, 1, INTERCEPTIONS], shown.tokens[game, 1, MISCOMMUNICATIONS]
+    red_wins, blue_wins = (
+        _has_winning_tokens(rules, red_interceptions, blue_misses),
+        _has_winning_tokens(rules, blue_interceptions, red_misses),
+    )
     out_of_rounds = shown.round[game] >= rules.rounds
     if len(rules.teams) == 1:
-        return -1 if blue_claims else 1 if out_of_rounds else UNDECIDED
-    if red_claims != blue_claims:
-        return 1 if red_claims else -1
-    if not (red_claims or out_of_rounds):
+        return -1 if blue_wins else 1 if out_of_rounds else UNDECIDED
+    if red_wins != blue_wins:
+        return 1 if red_wins else -1
+    if not (red_wins or out_of_rounds):
         return UNDECIDED
-    return int(np.sign((red_cracks - red_misses) - (blue_cracks - blue_misses)))
+    return int(np.sign((red_interceptions - red_misses) - (blue_interceptions - blue_misses)))
 
 
 @inlined
-def _claims(rules: Rules, interceptions: int, their_misses: int) -> bool:
+def _has_winning_tokens(rules: Rules, interceptions: int, their_misses: int) -> bool:
     return (interceptions + their_misses if rules.pools_tokens else max(interceptions, their_misses)) >= rules.tokens
 
 
@@ -296,22 +308,22 @@ def _break_tie(rules: Rules, hidden: Hidden, shown: Shown, events: Events, actio
             hidden.named[game, team, slot] = named
             reds_lead += (1 if team else -1) * (named == shown.keywords[game, team, slot])
     hidden.result[game] = np.sign(reds_lead)
-    _go_on(rules, hidden, shown, events, game)
+    _next_round_or_end(rules, hidden, shown, events, game)
 
 
 @inlined
-def _go_on(rules: Rules, hidden: Hidden, shown: Shown, events: Events, game: np.uintp) -> None:
+def _next_round_or_end(rules: Rules, hidden: Hidden, shown: Shown, events: Events, game: np.uintp) -> None:
     over = shown.round[game] == rules.rounds if rules.play_out else hidden.result[game] != UNDECIDED
-    _enter(rules, shown, game, OVER if over else CLUES)
+    _enter_phase(rules, shown, game, OVER if over else CLUES)
     if over:
         events.terminated[game], events.payoff[game] = True, hidden.result[game]
-        if rules.reward != PAYS_CLUES:
+        if rules.reward != REWARD_CLUES:
             events.rewards[game, 0] += hidden.result[game]
             events.rewards[game, 1] -= hidden.result[game]
 
 
 @inlined
-def _enter(rules: Rules, shown: Shown, game: np.uintp, phase: int) -> None:
+def _enter_phase(rules: Rules, shown: Shown, game: np.uintp, phase: int) -> None:
     shown.phase[game] = phase
     for team in range(len(rules.teams)):
         shown.encoding[game, team], shown.naming[game, team] = phase == CLUES, phase == KEYWORDS
@@ -345,12 +357,12 @@ def _start(rules: Rules, tables: Tables, hidden: Hidden, shown: Shown, game: np.
         shown.tokens[game, team, INTERCEPTIONS] = shown.tokens[game, team, MISCOMMUNICATIONS] = 0
     shown.round[game], hidden.result[game] = 0, UNDECIDED
     _show_codes(rules, tables, hidden, shown, game)
-    _enter(rules, shown, game, CLUES)
+    _enter_phase(rules, shown, game, CLUES)
 
 
 @inlined
 def _deal(rules: Rules, tables: Tables, hidden: Hidden, pile: Array, game: np.uintp) -> None:
-    """What may not come twice is drawn from the pile, which is then put back in order."""
+    """`pile` holds 0, 1, 2 and so on. Draws without replacement shuffle it, and then put it back in order."""
     rng_state, slots = hidden.rng_state[game], len(rules.slots)
     for place in range(len(rules.teams) * slots):
         rng_state, hidden.deck_rows[game, place // slots, place % slots] = _take(
@@ -371,7 +383,7 @@ def _deal(rules: Rules, tables: Tables, hidden: Hidden, pile: Array, game: np.ui
 
 @inlined
 def _take(rng_state: np.uint64, pile: Array, taken: int, size: int) -> tuple[np.uint64, int]:
-    """A step of Fisher and Yates's shuffle."""
+    """One step of the Fisher-Yates shuffle."""
     rng_state, rank = _draw(rng_state, size - taken)
     place = np.uintp(taken + rank)
     drawn, pile[place] = pile[place], pile[np.uintp(taken)]
@@ -385,7 +397,7 @@ def _put_back(pile: Array, taken: int, drawn: int) -> None:
 
 @inlined
 def _draw(state: np.uint64, size: int) -> tuple[np.uint64, np.int64]:
-    """SplitMix64's next state, and a number below `size`. At 40 bits, a million words are even to a millionth."""
+    """SplitMix64's next state, and a number below `size`. With a million words, the bias is under a millionth."""
     state += np.uint64(0x9E3779B97F4A7C15)
     mixed = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)

@@ -1,5 +1,6 @@
 """`dwenv serve`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -33,4 +34,8 @@ def serve(
         note(f"The games go to {folder}, and `dwenv report {folder}` sums them up. Ctrl-C stops the server.")
 
     offers = {"agents": agent or (), "rules": rules or (), "allow_hosts": allow_host or ()}
-    web.serve(study, host=host, port=port, out=out, ready=ready, **offers)
+    try:
+        web.serve(study, host=host, port=port, out=out, ready=ready, **offers)
+    except KeyboardInterrupt:
+        # Every game is saved by now. A normal exit would wait for any agent that is still thinking in a thread.
+        os._exit(130)

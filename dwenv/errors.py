@@ -43,7 +43,7 @@ _USUAL_MODULES = {
     "neural": ("torch", "transformers"),
     "llm": ("openai",),
     "ray": ("ray",),
-    "web": ("starlette", "uvicorn"),
+    "web": ("limits", "starlette", "uvicorn"),
 }
 
 

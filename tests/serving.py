@@ -76,6 +76,14 @@ class Server:
         return states
 
 
+def take_part(server, participant):
+    """Every reply on the way to the completion code."""
+    replies = [server.ok("study", {"participant": participant, "consents": True})]
+    while (place := replies[-1])["stage"] == "play":
+        replies += [*server.play_out(place["token"]), server.ok("study", {"participant": participant})]
+    return replies
+
+
 def choice(**changes):
     usual = {"lang": "en", "rules": "dogwhistle", "seat": "red_0", "partner": "random", "opponent": "random"}
     return {"player": secrets.token_hex(), **usual, **changes}

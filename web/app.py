@@ -25,8 +25,8 @@ from dwenv.rules.sets import Role
 from dwenv.rules.views import EncoderView
 from dwenv.web import guards
 from dwenv.web.guards import Guard, Refusal
-from dwenv.web.hall import Hall, Room
 from dwenv.web.lobby import Choice, Claim, Lobby
+from dwenv.web.open_games import OpenGame, OpenGames
 from dwenv.web.replies import clue_faults, describe_seat
 from dwenv.web.studies.enrolment import Arrival, Enrolment
 
@@ -50,35 +50,35 @@ class _Clues(Struct, forbid_unknown_fields=True):
 
 
 class _Routes:
-    def __init__(self, hall: Hall, door: Lobby | Enrolment, guard: Guard) -> None:
-        self._hall, self._door, self._guard = hall, door, guard
+    def __init__(self, games: OpenGames, entry: Lobby | Enrolment, guard: Guard) -> None:
+        self._games, self._entry, self._guard = games, entry, guard
 
     def all(self) -> list[Route]:
-        door, hall = self._door, self._hall
+        entry, games = self._entry, self._games
         posts: dict[str, Handler] = {"move": self._move, "check": self._check}
-        if isinstance(door, Lobby):
+        if isinstance(entry, Lobby):
 
             async def start(request: Request) -> object:
-                choice = await self._visitors(request, Choice)
+                choice = await self._visitor_request(request, Choice)
                 self._guard.count_address(guards.ARRIVALS, request)
-                return {"token": door.start(hall, choice)}
+                return {"token": entry.start(games, choice)}
 
             async def join(request: Request) -> object:
-                return {"token": door.join(hall, await self._visitors(request, Claim))}
+                return {"token": entry.join(games, await self._visitor_request(request, Claim))}
 
             posts |= {"games": start, "join": join}
         else:
 
             async def arrive(request: Request) -> object:
-                arrival = await self._visitors(request, Arrival)
-                return door.arrive(hall, arrival, lambda: self._guard.count_address(guards.ARRIVALS, request))
+                arrival = await self._visitor_request(request, Arrival)
+                return entry.arrive(games, arrival, lambda: self._guard.count_address(guards.ARRIVALS, request))
 
             posts["study"] = arrive
         return [
             self._file("/", "text/html", _page("index.html")),
             self._file("/play.css", "text/css", *map(asset, SHARED_STYLES), _page("play.css")),
             self._file("/play.js", "text/javascript", *map(asset, SHARED_SCRIPTS), *map(_page, _OWN_SCRIPTS)),
-            self._file("/api/site", "application/json", msgspec.json.encode(door.describe()).decode()),
+            self._file("/api/site", "application/json", msgspec.json.encode(entry.describe()).decode()),
             Route("/api/seat", _answering(self._seat)),
             *(Route(f"/api/{name}", _answering(handler), methods=["POST"]) for name, handler in posts.items()),
         ]
@@ -94,42 +94,44 @@ class _Routes:
 
     async def _seat(self, request: Request) -> object:
         """With `after`, it waits until the game has gone beyond that many changes."""
-        room, seat = self._seated(request)
-        if request.query_params.get("after") == str(room.game.seating.changes):
-            await self._hall.wait_for_change(room, _LONG_POLL_SECONDS)
-        if room.game.note_asked(seat):
-            self._hall.save(room)
-        return describe_seat(room, seat)
+        open_game, seat = self._authenticate(request)
+        if request.query_params.get("after") == str(open_game.game.seating.changes):
+            await self._games.wait_for_change(open_game, _LONG_POLL_SECONDS)
+        return self._describe(open_game, seat)
 
     async def _move(self, request: Request) -> object:
-        room, seat, move = await self._seated_with(request, _Move)
-        if room.game.answer(seat, move.round, move.role, move.move):
-            room.game.note_asked(seat)
-            self._hall.commit(room)
-        elif room.game.note_asked(seat):
-            self._hall.save(room)
-        return describe_seat(room, seat)
+        open_game, seat, move = await self._seat_request(request, _Move)
+        if not open_game.game.has_answered(seat, move.round, move.role, move.move):
+            with self._games.changing(open_game) as game:
+                game.answer(seat, move.round, move.role, move.move)
+        return self._describe(open_game, seat)
 
     async def _check(self, request: Request) -> object:
-        room, seat, draft = await self._seated_with(request, _Clues)
-        if not isinstance(view := room.game.table.view(seat), EncoderView):
+        open_game, seat, draft = await self._seat_request(request, _Clues)
+        if not isinstance(view := open_game.game.table.view(seat), EncoderView):
             raise Refusal(409, "not_your_move")
         return {"faults": clue_faults(view, draft.clues)}
 
-    def _seated(self, request: Request) -> tuple[Room, str]:
+    def _describe(self, open_game: OpenGame, seat: str) -> object:
+        open_game.unsaved |= open_game.game.note_asked(seat)
+        if open_game.unsaved:
+            self._games.save(open_game)
+        return describe_seat(open_game, seat)
+
+    def _authenticate(self, request: Request) -> tuple[OpenGame, str]:
         token = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if not (found := self._hall.find(token, "token")):
+        if not (found := self._games.find(token, "token")):
             self._guard.count_address(guards.OTHER_REQUESTS, request)
             raise Refusal(404, "no_seat")
         self._guard.count(guards.SEAT_REQUESTS, token)
         return found
 
-    async def _seated_with(self, request: Request, shape: type[Body]) -> tuple[Room, str, Body]:
+    async def _seat_request(self, request: Request, shape: type[Body]) -> tuple[OpenGame, str, Body]:
         # The body first: it may be slow to come, and meanwhile the game could leave memory.
         await request.body()
-        return *self._seated(request), await self._body(request, shape)
+        return *self._authenticate(request), await self._body(request, shape)
 
-    async def _visitors(self, request: Request, shape: type[Body]) -> Body:
+    async def _visitor_request(self, request: Request, shape: type[Body]) -> Body:
         self._guard.count_address(guards.OTHER_REQUESTS, request)
         return await self._body(request, shape)
 
@@ -164,23 +166,27 @@ def _answering(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
 
 
 def run_app(
-    hall: Hall, door: Lobby | Enrolment, hosts: Sequence[str], listener: socket.socket, ready: Callable[[], object]
+    games: OpenGames,
+    entry: Lobby | Enrolment,
+    hosts: Sequence[str],
+    listener: socket.socket,
+    ready: Callable[[], object],
 ) -> None:
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        tidying = asyncio.create_task(hall.keep_tidy())
+        upkeep = asyncio.create_task(games.run_upkeep())
         ready()
         yield
-        tidying.cancel()
-        hall.write_files()
+        upkeep.cancel()
+        games.save_all()
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            hall.close()
+            games.close()
             await super().shutdown(sockets)
 
     app = Starlette(
-        routes=_Routes(hall, door, Guard(hosts)).all(),
+        routes=_Routes(games, entry, Guard(hosts)).all(),
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)],
         lifespan=lifespan,
         max_body_size=guards.MAX_BODY_BYTES,

@@ -4,6 +4,7 @@ import secrets
 import time
 from typing import Any
 
+import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -23,8 +24,8 @@ def new_key() -> str:
     return secrets.token_urlsafe(18)
 
 
-class Place(Struct):
-    """A person's seat. An `invitation` is traded for the token once, so that whoever sent it cannot look in.
+class Player(Struct):
+    """A person at a seat. An `invitation` is traded for the token once, so that whoever sent it cannot look in.
 
     `asked` is when the move now owed was first shown.
     """
@@ -43,7 +44,7 @@ class Seating(Struct):
     """
 
     condition: str
-    places: dict[str, Place]
+    players: dict[str, Player] = field(name="places")
     specs: dict[Team, str] = {}
     labels: dict[Team, str] = {}
     script: Script | None = None
@@ -51,7 +52,7 @@ class Seating(Struct):
 
 
 class Game:
-    """The table is given no agents: the hall asks them elsewhere, so that a slow one stops nobody's move."""
+    """The table is given no agents: `OpenGames` asks them in threads, so that a slow one stops nobody's move."""
 
     def __init__(self, seating: Seating, table: Table, number: int = 0) -> None:
         self.seating, self.table, self.number = seating, table, number
@@ -59,34 +60,49 @@ class Game:
     @classmethod
     def start(cls, seating: Seating, state: engine.State) -> "Game":
         match = seating.script.match() if seating.script else match_of(seating, state.board.rules)
-        return cls(seating, Table(state, {}, SeedKey(new_key()), people=seating.places, match=match))
+        return cls(seating, Table(state, {}, SeedKey(new_key()), people=seating.players, match=match))
+
+    @classmethod
+    def restore(cls, seating: bytes, table: bytes, number: int) -> "Game":
+        return cls(msgspec.json.decode(seating, type=Seating), Table.restore(table, {}), number)
+
+    def dump(self) -> tuple[bytes, bytes]:
+        """The seating and the table, as `restore` takes them."""
+        return msgspec.json.encode(self.seating), self.table.save()
+
+    def keys(self) -> list[str]:
+        """The secrets by which browsers find this game."""
+        return [key for player in self.seating.players.values() for key in (player.token, player.invitation) if key]
 
     def note_asked(self, seat: str) -> bool:
         """Start the clock if the seat is being shown its move for the first time, and say whether it is."""
-        place = self.seating.places[seat]
-        if first := place.asked is None and self.table.state.role(seat) is not None:
-            place.asked = time.time()
+        player = self.seating.players[seat]
+        if first := player.asked is None and self.table.state.role(seat) is not None:
+            player.asked = time.time()
         return first
 
-    def answer(self, seat: str, round: int, role: Role, move: Any) -> bool:
-        """Make a person's move. One that was made before is not made again, and gives False."""
-        place, view = self.seating.places[seat], self.table.view(seat)
-        for answer, made in place.answers:
+    def has_answered(self, seat: str, round: int, role: Role, move: Any) -> bool:
+        """Whether the person has already made this very move. Another in its place is refused."""
+        for answer, made in self.seating.players[seat].answers:
             if (answer.round, answer.role) == (round, role):
                 if tuple(move) != made:
                     raise Refusal(409, "already_moved")
-                return False
+                return True
+        return False
+
+    def answer(self, seat: str, round: int, role: Role, move: Any) -> None:
+        player, view = self.seating.players[seat], self.table.view(seat)
         if (view.round, view.role) != (round, role):
             raise Refusal(409, "not_your_move")
         try:
             checked = check_move(view, move)
         except MoveError as error:
             raise Refusal(422, "illegal", rule=error.rule) from None
-        seconds = max(time.time() - place.asked, 0.0) if place.asked else 0.0
-        place.answers.append((Answer(round, role, float(f"{seconds:.3f}")), tuple(move)))
-        place.asked = None
+        seconds = max(time.time() - player.asked, 0.0) if player.asked else 0.0
+        player.answers.append((Answer(round, role, float(f"{seconds:.3f}")), tuple(move)))
+        player.asked = None
         self.play(seat, checked)
-        return True
+        self.note_asked(seat)
 
     def play(self, seat: str, move: Any) -> None:
         self.table.play(seat, move)
@@ -97,9 +113,9 @@ class Game:
         record = self.table.record()
         assert record.match
         people = [
-            Person(seat, place.participant, tuple(answer for answer, _ in place.answers))
-            for seat, place in self.seating.places.items()
-            if place.participant
+            Person(seat, player.participant, tuple(answer for answer, _ in player.answers))
+            for seat, player in self.seating.players.items()
+            if player.participant
         ]
         match = replace(record.match, game=line or 0, deal=self.number)
         return replace(record, match=match, condition=self.seating.condition, people=tuple(people))
@@ -107,7 +123,7 @@ class Game:
 
 def match_of(seating: Seating, rules: RuleSet) -> Match:
     def players(team: Team, seats: set[str]) -> str:
-        people = seats & seating.places.keys()
+        people = seats & seating.players.keys()
         return PERSON if people == seats else f"{PERSON_AND if people else ''}{seating.specs[team]}"
 
     def entrant(team: Team) -> Entrant:

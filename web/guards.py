@@ -1,25 +1,19 @@
 """What the server refuses: too much, too often, or from another site's page."""
 
-import time
-from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from limits import RateLimitItem, parse
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
 from starlette.requests import Request
-
-
-class Rate(NamedTuple):
-    amount: int
-    seconds: int
-
 
 MAX_BODY_BYTES = 16 * 1024
 MAX_OPEN_GAMES = 1000
 MAX_CONNECTIONS = 4000
-SEAT_REQUESTS = Rate(600, 60)
+SEAT_REQUESTS = parse("600/minute")
 # By address, which a whole classroom may share.
-OTHER_REQUESTS = Rate(6000, 60)
-ARRIVALS = Rate(600, 3600)
+OTHER_REQUESTS = parse("6000/minute")
+ARRIVALS = parse("600/hour")
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
@@ -40,19 +34,13 @@ class Refusal(Exception):
 class Guard:
     def __init__(self, hosts: Sequence[str]) -> None:
         self._hosts = {host.lower() for host in hosts}
-        # For each limit and sender, oldest first: when its period ends, and its requests so far.
-        self._periods = defaultdict[Rate, OrderedDict[str, tuple[float, int]]](OrderedDict)
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
 
-    def count(self, limit: Rate, who: str) -> None:
-        now, periods = time.monotonic(), self._periods[limit]
-        while periods and next(iter(periods.values()))[0] <= now:
-            periods.popitem(last=False)
-        end, used = periods.get(who, (now + limit.seconds, 0))
-        periods[who] = end, used + 1
-        if used >= limit.amount:
+    def count(self, limit: RateLimitItem, who: str) -> None:
+        if not self._limiter.hit(limit, who):
             raise Refusal(429, "too_often")
 
-    def count_address(self, limit: Rate, request: Request) -> None:
+    def count_address(self, limit: RateLimitItem, request: Request) -> None:
         """An address is held in memory while it is counted, and is written nowhere."""
         self.count(limit, request.client.host if request.client else "")
 

@@ -13,11 +13,11 @@ from dwenv import engine
 from dwenv.errors import DwenvError
 from dwenv.rules.deals import draw_deal
 from dwenv.rules.sets import RULE_SETS, TEAM_OF, RuleSet, Team, rule_set
-from dwenv.web.games import Game, Place, Seating, match_of, new_key
+from dwenv.web.agent_pool import AgentPool
+from dwenv.web.games import Game, Player, Seating, match_of, new_key
 from dwenv.web.guards import Refusal
-from dwenv.web.hall import Hall
-from dwenv.web.staff import Staff
-from dwenv.web.store import Design
+from dwenv.web.manifest import ServerManifest
+from dwenv.web.open_games import OpenGames
 from dwenv.words import LANGUAGES, bundled_deck
 
 # Offered unless the host lists others, each as `--agent` takes it. The first is preselected.
@@ -26,11 +26,11 @@ DEFAULT_AGENTS = ("expert", "embedding", "pragmatic", "stranger=embedding,vector
 _LABELLED = re.compile(r"([^,=]+)=(.+)", re.DOTALL)
 
 # A browser's lasting secret. Its hash names the participant, so that one person's games can be told from another's.
-Player = Annotated[str, Meta(min_length=16, max_length=128)]
+BrowserSecret = Annotated[str, Meta(min_length=16, max_length=128)]
 
 
 class Choice(Struct, forbid_unknown_fields=True):
-    player: Player
+    player: BrowserSecret
     lang: str
     rules: str
     seat: str
@@ -40,7 +40,7 @@ class Choice(Struct, forbid_unknown_fields=True):
 
 
 class Claim(Struct, forbid_unknown_fields=True):
-    player: Player
+    player: BrowserSecret
     invitation: str
 
 
@@ -48,8 +48,8 @@ class Lobby:
     query = ""
 
     def __init__(self, agents: Sequence[str], rules: Sequence[str]) -> None:
-        self.design: Design = {}
-        self.staff = Staff()
+        self.manifest = ServerManifest()
+        self.agents = AgentPool()
         self._rules = {each.name: each for each in map(rule_set, rules or RULE_SETS)}
         self._specs = _labelled(agents or DEFAULT_AGENTS)
         # For each language and rule set, the agents that can play it.
@@ -60,43 +60,43 @@ class Lobby:
     def describe(self) -> dict[str, Any]:
         return {"offers": self._offers, "rules": {name: asdict(rules) for name, rules in self._rules.items()}}
 
-    def start(self, hall: Hall, choice: Choice) -> str:
+    def start(self, games: OpenGames, choice: Choice) -> str:
         """The token for the chooser's seat in a new game."""
         if not {choice.partner, choice.opponent} <= {*self._offers.get(choice.lang, {}).get(choice.rules, ())}:
             raise Refusal(422, "not_offered")
         rules = self._rules[choice.rules]
         if choice.seat in choice.friends or not {choice.seat, *choice.friends} <= {*rules.seats}:
             raise Refusal(422, "not_offered")
-        places = {seat: Place(invitation=new_key()) for seat in rules.seats if seat in choice.friends}
-        places[choice.seat] = Place(_participant(choice.player))
-        teams = {TEAM_OF[seat] for seat in rules.seats if seat not in places}
+        players = {seat: Player(invitation=new_key()) for seat in rules.seats if seat in choice.friends}
+        players[choice.seat] = Player(_participant(choice.player))
+        teams = {TEAM_OF[seat] for seat in rules.seats if seat not in players}
         labels: dict[Team, str] = {t: choice.partner if t == TEAM_OF[choice.seat] else choice.opponent for t in teams}
-        seating = Seating("", places, {team: self._specs[label] for team, label in labels.items()}, labels)
+        seating = Seating("", players, {team: self._specs[label] for team, label in labels.items()}, labels)
         seating.condition = _condition(seating, rules, choice.lang)
         deal = draw_deal(bundled_deck(choice.lang), rules, secrets.randbits(128))
-        hall.open(Game.start(seating, engine.start(deal, rules, choice.lang)))
-        return places[choice.seat].token
+        games.add(Game.start(seating, engine.start(deal, rules, choice.lang)))
+        return players[choice.seat].token
 
-    def join(self, hall: Hall, claim: Claim) -> str:
+    def join(self, games: OpenGames, claim: Claim) -> str:
         """The token for an invitation. Whoever has taken it may ask again."""
-        if not (found := hall.find(claim.invitation, "invitation")):
+        if not (found := games.find(claim.invitation, "invitation")):
             raise Refusal(404, "no_seat")
-        room, seat = found
-        place = room.game.seating.places[seat]
-        if place.participant is None and not room.game.table.state.over:
-            place.participant = _participant(claim.player)
-            room.game.seating.changes += 1
-            hall.commit(room)
-        if place.participant != _participant(claim.player):
+        open_game, seat = found
+        player = open_game.game.seating.players[seat]
+        if player.participant is None and not open_game.game.table.state.over:
+            with games.changing(open_game) as game:
+                player.participant = _participant(claim.player)
+                game.seating.changes += 1
+        if player.participant != _participant(claim.player):
             raise Refusal(409, "taken")
-        return place.token
+        return player.token
 
     def _offer(self, label: str, spec: str) -> None:
         """An agent is offered wherever it can play. One that can play nowhere is a mistake."""
         errors = []
         for lang in LANGUAGES:
             try:
-                agent = self.staff.agent(spec, lang)
+                agent = self.agents.agent(spec, lang)
             except DwenvError as error:
                 errors.append(error)
                 continue

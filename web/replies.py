@@ -11,21 +11,21 @@ from dwenv.rules.clues import clue_fault
 from dwenv.rules.records import RECORD_VERSION, Record
 from dwenv.rules.sets import TEAM_OF
 from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, View
-from dwenv.web.hall import Room
+from dwenv.web.open_games import OpenGame
 from dwenv.words.spelling import HAN, fold
 
 _UNKNOWN = "?"
 
 
-def describe_seat(room: Room, seat: str) -> dict[str, Any]:
-    seating, state, view = room.game.seating, room.game.table.state, room.game.table.view(seat)
+def describe_seat(open_game: OpenGame, seat: str) -> dict[str, Any]:
+    seating, state, view = open_game.game.seating, open_game.game.table.state, open_game.game.table.view(seat)
     known = _known(view)
     # Other participants meet the same recorded turns, so those have no review.
     if reviewed := state.over and not seating.script:
         known = replace(known, keywords=state.deal.keywords, keyword_guesses=state.keyword_guesses)
         known = replace(known, outcome=state.outcome)
     # Only the host of a game sees its invitations: a friend could take the seat of an opponent.
-    invited = {} if seating.places[seat].invitation else seating.places
+    invited = {} if seating.players[seat].invitation else seating.players
     return {
         "changes": seating.changes,
         "seat": seat,
@@ -36,10 +36,10 @@ def describe_seat(room: Room, seat: str) -> dict[str, Any]:
         "outcome": state.outcome if reviewed else None,
         "only": seating.script and seating.script.role,
         "waiting": [each for each, _ in state.waiting],
-        "stalled": bool(room.stalled),
-        "people": list(seating.places),
-        "agents": {each: seating.labels.get(TEAM_OF[each]) for each in view.rules.seats if each not in seating.places},
-        "invitations": {each: place.invitation for each, place in invited.items() if not place.participant},
+        "stalled": bool(open_game.stalled),
+        "people": list(seating.players),
+        "agents": {each: seating.labels.get(TEAM_OF[each]) for each in view.rules.seats if each not in seating.players},
+        "invitations": {each: player.invitation for each, player in invited.items() if not player.participant},
     }
 
 

@@ -3,13 +3,11 @@
 import re
 import socket
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from ipaddress import ip_address
 from pathlib import Path
 
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError, require_extra
-from dwenv.files.folders import claim_folder
 from dwenv.files.text import PathLike
 
 _USUAL_PORTS = range(8000, 8010)
@@ -35,28 +33,27 @@ def serve(
     """
     require_extra("web", "serving games")
     from dwenv.web.app import run_app
-    from dwenv.web.hall import Hall
     from dwenv.web.lobby import Lobby
-    from dwenv.web.store import Store, check_folder
+    from dwenv.web.open_games import OpenGames
+    from dwenv.web.result_files import ResultFiles
+    from dwenv.web.store import open_store
     from dwenv.web.studies.enrolment import Enrolment
 
     if study and (agents or rules):
         raise DwenvError("a study's agents and rules go in its file")
     allow_hosts = list(map(_host_name, allow_hosts))
     folder = Path(out or Path("runs", Path(study).stem if study else "play"))
-    door = Enrolment(Path(study)) if study else Lobby(agents, rules)
-    with (
-        _listen(host, port) as listener,
-        claim_folder(folder, "serving these games", lambda: check_folder(folder, door.design)),
-        closing(Store(folder, door.design)) as store,
-    ):
+    entry = Enrolment(Path(study), folder) if study else Lobby(agents, rules)
+    with _listen(host, port) as listener, open_store(folder, entry.manifest) as store:
+        files = ResultFiles(folder, store, entry.manifest.settings.get("games"))
+        files.write_all()
         bound, port = listener.getsockname()[:2]
         # Another site could point its own name at loopback, so there only the names that we know are answered.
         local = ["localhost", "127.0.0.1", "[::1]", _bracketed(host)]
         names = [*local, *allow_hosts] if allow_hosts or ip_address(bound).is_loopback else ["*"]
         shown = socket.gethostname() if ip_address(bound).is_unspecified else _bracketed(host)
-        address = f"http://{shown}:{port}/{door.query}"
-        run_app(Hall(store, door.staff), door, names, listener, lambda: ready(address, folder))
+        address = f"http://{shown}:{port}/{entry.query}"
+        run_app(OpenGames(store, files, entry.agents), entry, names, listener, lambda: ready(address, folder))
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -1,6 +1,7 @@
-"""The server's folder. Its SQLite file holds every move, and the other files are written from that."""
+"""The server's SQLite database, which holds every move. It uses only SQL that old versions of SQLite know."""
 
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,70 +10,68 @@ from typing import Any
 import msgspec
 
 from dwenv.errors import DwenvError
-from dwenv.files.formats import check_format
-from dwenv.files.manifests import first_difference
-from dwenv.files.spreadsheets import write_table
-from dwenv.files.text import replacing
-from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE
+from dwenv.files.formats import check_format, write_json
+from dwenv.files.manifests import open_folder
+from dwenv.replays.invalid import InvalidRows
+from dwenv.replays.records import GAMES_FILE, read_records
+from dwenv.rules.records import Record
+from dwenv.web.manifest import DATABASE_FILE, ServerManifest
 
-DATABASE_FILE = "server.sqlite"
-PARTICIPANTS_FILE = "participants.csv"
-_VERSION = 1
-# `line` is a finished game's place in games.jsonl.
-_TABLES = (
-    "CREATE TABLE design (json BLOB NOT NULL)",
-    "CREATE TABLE participants (id TEXT PRIMARY KEY, condition TEXT NOT NULL)",
-    """CREATE TABLE games (
-        id INTEGER PRIMARY KEY, participant TEXT, seating BLOB, saved BLOB, record BLOB, line INTEGER UNIQUE
-    )""",
-    "CREATE INDEX games_of_participant ON games (participant)",
-    "CREATE TABLE keys (key TEXT PRIMARY KEY, game INTEGER NOT NULL)",
+# The statements that lead to each format from the one before.
+_MIGRATIONS = (
+    (
+        # A copy of the manifest, since the database must be enough to go on. Format 1 holds only its `settings`.
+        "CREATE TABLE design (json BLOB NOT NULL)",
+        "CREATE TABLE participants (id TEXT PRIMARY KEY, condition TEXT NOT NULL)",
+        # `line` is a finished game's position in games.jsonl.
+        """CREATE TABLE games (
+            id INTEGER PRIMARY KEY, participant TEXT, seating BLOB, saved BLOB, record BLOB, line INTEGER UNIQUE
+        )""",
+        "CREATE INDEX games_of_participant ON games (participant)",
+        "CREATE TABLE keys (key TEXT PRIMARY KEY, game INTEGER NOT NULL)",
+    ),
+    (
+        "ALTER TABLE games ADD COLUMN saved_at REAL",
+        "UPDATE games SET saved_at = strftime('%s', 'now')",
+        # The checksum of each version of a results file that was written from this database.
+        "CREATE TABLE written (checksum TEXT PRIMARY KEY)",
+    ),
 )
-Design = dict[str, Any]
+_VERSION = len(_MIGRATIONS)
 
 
-def check_folder(folder: Path, design: Design) -> None:
-    """The folder must be new, or hold this study or free play as the case may be."""
-    path = folder / DATABASE_FILE
-    if not path.exists():
-        for name in (GAMES_FILE, UNFINISHED_FILE, PARTICIPANTS_FILE):
-            if (folder / name).exists():
-                raise DwenvError(f"{folder}: already holds a {name}; choose another folder")
-        return
-    try:
-        with closing(sqlite3.connect(path)) as database:
-            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-                return
-            check_format(path, database.execute("PRAGMA user_version").fetchone()[0], _VERSION)
-            saved = msgspec.json.decode(database.execute("SELECT json FROM design").fetchone()[0])
-    except sqlite3.Error as error:
-        raise DwenvError(f"{path}: damaged: {error}") from None
-    if bool(saved) != bool(design):
-        raise DwenvError(f"{folder}: holds {'a study' if saved else 'free play'}; choose another folder")
-    if cause := first_difference(saved, design):
-        raise DwenvError(f"{folder}: holds another study ({cause}); choose another folder")
+@contextmanager
+def open_store(folder: Path, manifest: ServerManifest) -> Iterator["Store"]:
+    """Hold the folder and open its database. A folder that is refused keeps its database and results as they are."""
+    database, manifest_file = folder / DATABASE_FILE, folder / manifest.file
+    if database.exists() or manifest_file.exists():
+        stored = _inspect(folder)
+        if stored and not manifest_file.exists():
+            write_json(manifest_file, stored)
+    with open_folder(folder, manifest), closing(Store(folder, manifest)) as store:
+        yield store
 
 
 class Store:
-    def __init__(self, folder: Path, design: Design) -> None:
-        self._folder, self._design = folder, design
+    def __init__(self, folder: Path, manifest: ServerManifest) -> None:
         (folder / DATABASE_FILE).touch(mode=0o600)
         self._database = sqlite3.connect(folder / DATABASE_FILE, isolation_level=None, timeout=1)
-        self._database.execute("PRAGMA journal_mode = WAL")
-        # A commit then outlives the process without waiting for the disk.
-        self._database.execute("PRAGMA synchronous = NORMAL")
-        if not self._one("PRAGMA user_version"):
-            with self.transaction():
-                for statement in (*_TABLES, f"PRAGMA user_version = {_VERSION}"):
-                    self._database.execute(statement)
-                self._database.execute("INSERT INTO design VALUES (?)", [msgspec.json.encode(design)])
-        # The finished games that games.jsonl is known to hold, and the count of changes when the files were written.
-        self._lines: int | None = None
-        self._changes = -1
-        self.write_files()
+        try:
+            # Not WAL, which keeps commits in a second file and does not work on network file systems.
+            self._database.execute("PRAGMA journal_mode = DELETE")
+            self._database.execute("PRAGMA synchronous = NORMAL")
+            if (version := self._one("PRAGMA user_version")) < _VERSION:
+                self._migrate(version, folder, manifest)
+        except sqlite3.Error as error:
+            raise DwenvError(f"{folder / DATABASE_FILE}: cannot be written: {error}") from None
 
     def close(self) -> None:
         self._database.close()
+
+    @property
+    def changes(self) -> int:
+        """A count that rises whenever a row is written."""
+        return self._database.total_changes
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -80,18 +79,21 @@ class Store:
         with self._database:
             yield
 
-    def add_game(self, keys: Iterable[str], participant: str | None) -> int:
-        number: int = self._one("INSERT INTO games (participant) VALUES (?) RETURNING id", participant)
-        self._database.executemany("INSERT INTO keys VALUES (?, ?)", [(key, number) for key in keys])
+    def add_game(self, participant: str | None) -> int:
+        number = self._database.execute("INSERT INTO games (participant) VALUES (?)", [participant]).lastrowid
+        assert number
         return number
 
-    def save_game(self, number: int, seating: bytes, saved: bytes, record: bytes, line: int | None) -> None:
-        statement = "UPDATE games SET seating = ?, saved = ?, record = ?, line = ? WHERE id = ?"
-        self._database.execute(statement, (seating, saved, record, line, number))
+    def add_keys(self, number: int, keys: Iterable[str]) -> None:
+        self._database.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", [(key, number) for key in keys])
+
+    def save_game(self, number: int, seating: bytes, table: bytes, record: bytes, line: int | None) -> None:
+        statement = "UPDATE games SET seating = ?, saved = ?, record = ?, line = ?, saved_at = ? WHERE id = ?"
+        self._database.execute(statement, (seating, table, record, line, time.time(), number))
 
     def load_game(self, number: int) -> tuple[bytes, bytes]:
-        seating, saved = self._database.execute("SELECT seating, saved FROM games WHERE id = ?", [number]).fetchone()
-        return seating, saved
+        seating, table = self._database.execute("SELECT seating, saved FROM games WHERE id = ?", [number]).fetchone()
+        return seating, table
 
     def game_of(self, key: str) -> int | None:
         number: int | None = self._one("SELECT game FROM keys WHERE key = ?", key)
@@ -99,6 +101,12 @@ class Store:
 
     def next_line(self) -> int:
         return int(self._one("SELECT coalesce(max(line) + 1, 0) FROM games"))
+
+    def finished_records(self, first_line: int = 0) -> Iterator[bytes]:
+        return self._column("SELECT record FROM games WHERE line >= ? ORDER BY line", first_line)
+
+    def unfinished_records(self) -> Iterator[bytes]:
+        return self._column("SELECT record FROM games WHERE line IS NULL ORDER BY id")
 
     def add_participant(self, participant: str, condition: str) -> None:
         self._database.execute("INSERT INTO participants VALUES (?, ?)", (participant, condition))
@@ -111,39 +119,64 @@ class Store:
         return dict(self._database.execute("SELECT condition, count(*) FROM participants GROUP BY condition"))
 
     def games_of(self, participant: str) -> list[int]:
-        rows = self._database.execute("SELECT id FROM games WHERE participant = ? ORDER BY id", [participant])
-        return [number for (number,) in rows]
+        return list(self._column("SELECT id FROM games WHERE participant = ? ORDER BY id", participant))
 
-    def write_finished(self) -> None:
-        """Add to games.jsonl what it lacks. After a start or a failed write its end may be torn, so it is made anew."""
-        known, self._lines = self._lines, None
-        rows = self._database.execute("SELECT record FROM games WHERE line >= ? ORDER BY line", [known or 0])
-        if known is None:
-            self._replace(GAMES_FILE, rows)
-        else:
-            with (self._folder / GAMES_FILE).open("ab") as file:
-                file.writelines(record for (record,) in rows)
-        self._lines = self.next_line()
+    def progress(self) -> list[tuple[str, str, int]]:
+        """Each participant's id, condition and number of finished games, in the order in which they consented."""
+        finished = "SELECT count(line) FROM games WHERE participant = participants.id"
+        return self._database.execute(f"SELECT id, condition, ({finished}) FROM participants ORDER BY rowid").fetchall()
 
-    def write_files(self) -> None:
-        if self._changes == self._database.total_changes:
-            return
-        self.write_finished()
-        self._replace(UNFINISHED_FILE, self._database.execute("SELECT record FROM games WHERE line IS NULL"))
-        if self._design:
-            rows = self._database.execute(
-                """SELECT people.id, condition, count(line), count(line) >= ? FROM participants AS people
-                LEFT JOIN games ON participant = people.id GROUP BY people.id ORDER BY people.rowid""",
-                [self._design["games"]],
-            )
-            table = [("participant", "condition", "games", "completed"), *rows]
-            write_table(self._folder / PARTICIPANTS_FILE, table, set_aside=True)
-        self._changes = self._database.total_changes
+    def note_written(self, checksum: str) -> None:
+        if not self.has_written(checksum):
+            self._database.execute("INSERT INTO written VALUES (?)", [checksum])
 
-    def _replace(self, name: str, rows: sqlite3.Cursor) -> None:
-        with replacing(self._folder / name) as scratch, scratch.open("wb") as file:
-            file.writelines(record for (record,) in rows)
+    def has_written(self, checksum: str) -> bool:
+        return bool(self._one("SELECT 1 FROM written WHERE checksum = ?", checksum))
+
+    def _migrate(self, version: int, folder: Path, manifest: ServerManifest) -> None:
+        """From now on, the folder is also held to the manifest's `contents`."""
+        write_json(folder / manifest.file, manifest)
+        with self.transaction():
+            for statements in _MIGRATIONS[version:]:
+                for statement in statements:
+                    self._database.execute(statement)
+            self._database.execute("DELETE FROM design")
+            self._database.execute("INSERT INTO design VALUES (?)", [msgspec.json.encode(manifest)])
+            self._database.execute(f"PRAGMA user_version = {_VERSION}")
+
+    def _column(self, statement: str, *values: object) -> Iterator[Any]:
+        return (value for (value,) in self._database.execute(statement, values))
 
     def _one(self, statement: str, *values: object) -> Any:
         rows = self._database.execute(statement, values).fetchall()
         return rows[0][0] if rows else None
+
+
+def _inspect(folder: Path) -> ServerManifest | None:
+    """The database's copy of the manifest, if it has one. A database that is behind games.jsonl is an error."""
+    path, games_file, manifest = folder / DATABASE_FILE, folder / GAMES_FILE, None
+    # The file first: a server that is running here adds a game to the database before it adds it to the file.
+    missing = set(map(_identity, read_records(games_file, InvalidRows(skip=True)) if games_file.exists() else ()))
+    try:
+        with closing(sqlite3.connect(path if path.exists() else ":memory:")) as database:
+            if database.execute("SELECT 1 FROM sqlite_master").fetchall():
+                [[version]] = database.execute("PRAGMA user_version")
+                check_format(path, version, _VERSION)
+                [[design]] = database.execute("SELECT json FROM design")
+                stored = msgspec.json.decode(design)
+                manifest = msgspec.convert({"settings": stored} if version == 1 else stored, ServerManifest)
+                for (record,) in database.execute("SELECT record FROM games WHERE line IS NOT NULL"):
+                    missing.discard(_identity(msgspec.json.decode(record, type=Record)))
+    except (sqlite3.Error, msgspec.DecodeError) as error:
+        raise DwenvError(f"{path}: damaged: {error}") from None
+    if missing:
+        raise DwenvError(
+            f"{games_file}: {DATABASE_FILE} lacks {len(missing):,} of these games, so it is missing or older. Copy it "
+            f"again, with any {DATABASE_FILE}-wal beside it; or serve another folder, and give both to `dwenv report`"
+        )
+    return manifest
+
+
+def _identity(record: Record) -> object:
+    """A served game's `deal` is its number in the database."""
+    return record.match and record.match.deal, record.keywords

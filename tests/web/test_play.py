@@ -200,6 +200,9 @@ def test_a_slow_or_failing_agent_holds_up_only_its_own_game(server):
     assert server.ok("seat", token=away)["stalled"]
     (server.folder / "back").touch()
     assert server.wait(away)["task"]["role"] == "decoder"
+    server.stop(signal.SIGINT)
+    assert server.process.returncode == 130
+    server.start()
 
 
 def test_every_acknowledged_move_outlasts_a_kill(tmp_path):
@@ -252,30 +255,18 @@ def test_games_are_limited_by_address_and_in_all(tmp_path):
         assert statuses(1, "192.0.2.2") == [200]
 
 
-def test_a_folder_of_format_1_is_played_on(tmp_path):
-    stored = ROOT / "tests" / "formats" / "server-1"
-    (tmp_path / "out").mkdir()
-    with closing(sqlite3.connect(tmp_path / "out" / "server.sqlite")) as database:
-        database.executescript((stored / "server.sql").read_text("utf-8"))
-        [[seating]] = database.execute("SELECT seating FROM games WHERE line IS NULL")
-    with Server(tmp_path, "--agent=cipher") as server:
-        states = server.play_out(json.loads(seating)["places"]["red_0"]["token"])
-    assert len(states[0]["game"]["rounds"]) == 1 and len(list(read_games(server.out))) == 2
-    assert (server.out / "games.jsonl").read_bytes().startswith((stored / "games.jsonl").read_bytes())
-
-
 def test_mistakes_at_the_start_are_one_line(server, dwenv_cli, tmp_path):
     shutil.copytree(ROOT / "tests" / "formats" / "run-1", tmp_path / "run")
-    for name, script in (("newer", "CREATE TABLE t (x); PRAGMA user_version = 2"), ("damaged", "")):
+    for name, script in (("newer", "CREATE TABLE t (x); PRAGMA user_version = 99"), ("damaged", "")):
         (tmp_path / name).mkdir()
         with closing(sqlite3.connect(tmp_path / name / "server.sqlite")) as database:
             database.executescript(script)
     (tmp_path / "damaged" / "server.sqlite").write_text("not a database")
     for arguments, message in {
         f"--port {server.port}": "cannot listen",
-        f"--port 0 --out {server.out}": "another process is serving",
+        f"--port 0 --out {server.out}": "another process is using",
         "--port 0 --out run": "already holds a games.jsonl",
-        "--port 0 --out newer": "format 2 is newer",
+        "--port 0 --out newer": "format 99 is newer",
         "--port 0 --out damaged": "damaged",
         "--agent nobody": "unknown agent",
         "--agent random=cipher": "two agents are called",

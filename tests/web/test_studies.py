@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from serving import Server, any_move
+from serving import Server, any_move, take_part
 
 from dwenv import evaluation
 from dwenv.replays import read_games
@@ -29,14 +29,6 @@ TURNS = HEAD + "".join(
     f'[[conditions]]\nname = "{role}"\nrun = "run"\nrole = "{role}"\nencoder = "cipher"\nrounds = 3\n'
     for role in ("decoder", "interceptor")
 )
-
-
-def take_part(server, participant):
-    """Every reply on the way to the completion code."""
-    replies = [server.ok("study", {"participant": participant, "consents": True})]
-    while (place := replies[-1])["stage"] == "play":
-        replies += [*server.play_out(place["token"]), server.ok("study", {"participant": participant})]
-    return replies
 
 
 def test_participants_are_balanced_kept_blind_and_can_come_back(tmp_path, dwenv_cli):
@@ -62,18 +54,12 @@ def test_participants_are_balanced_kept_blind_and_can_come_back(tmp_path, dwenv_
         assert server.request("study", {"participant": "late"}) == (409, {"error": "study_full"})
         server.stop(signal.SIGTERM)
 
-    _, *rows = (line.split(",") for line in Path("out/participants.csv").read_text().splitlines())
+    _, *rows = (line.split(",") for line in Path("out/participants.csv").read_text("utf-8-sig").splitlines())
     assert Counter(row[1] for row in rows) == {"hushed": 3, "other": 3}
     assert [(row[0], *row[2:]) for row in rows] == [*((f"p{n}", "2", "1") for n in range(5)), ("leaver", "0", "0")]
     assert {(r.people[0].participant, r.condition) for r in read_games("out")} == {tuple(row[:2]) for row in rows[:5]}
     results = evaluation.report("out")
     assert (results.games, results.participants, sum(each.unfinished for each in results.conditions)) == (10, 5, 1)
-
-    Path("study.toml").write_text(GAMES.replace('"cipher"', '"random"'))
-    assert (
-        "holds another study (its partner is 'cipher'" in dwenv_cli("serve", "study.toml", "--port=0", "--out=out")[2]
-    )
-    assert "holds a study" in dwenv_cli("serve", "--agent=random", "--port=0", "--out=out")[2]
 
 
 def test_recorded_turns_are_shown_as_they_were_played(tmp_path, dwenv_cli):

@@ -1,14 +1,10 @@
-"""The results files of a served folder. They are written from the database, and never lose what they hold."""
+"""The results files of a served folder. They are written from the database, and one that was edited is set aside."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import zip_longest
+from collections.abc import Iterable
 from pathlib import Path
 
-from dwenv.files.formats import files_checksum
+from dwenv.files.outputs import output_file
 from dwenv.files.spreadsheets import write_table
-from dwenv.files.text import replacing
 from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE
 from dwenv.web.manifest import PARTICIPANTS_FILE
 from dwenv.web.store import Store
@@ -26,8 +22,7 @@ class ResultFiles:
     def write_all(self) -> None:
         if self._changes_written != self._store.changes:
             self.write_finished()
-            with self._replacing(UNFINISHED_FILE) as scratch, scratch.open("wb") as file:
-                file.writelines(self._store.unfinished_records())
+            self._replace(UNFINISHED_FILE, self._store.unfinished_records())
             self.write_participants()
             self._changes_written = self._store.changes
 
@@ -38,30 +33,15 @@ class ResultFiles:
             with path.open("ab") as file:
                 file.writelines(self._store.finished_records(self._lines))
         else:
-            with self._replacing(GAMES_FILE) as scratch, scratch.open("wb") as file:
-                file.writelines(self._store.finished_records())
+            self._replace(GAMES_FILE, self._store.finished_records())
         self._lines, self._size = self._store.next_line(), path.stat().st_size
 
     def write_participants(self) -> None:
         if needed := self._games_each:
             rows = [(who, condition, games, int(games >= needed)) for who, condition, games in self._store.progress()]
-            with self._replacing(PARTICIPANTS_FILE) as scratch:
-                write_table(scratch, [("participant", "condition", "games", "completed"), *rows])
+            headings = ("participant", "condition", "games", "completed")
+            write_table(self._folder / PARTICIPANTS_FILE, [headings, *rows], set_aside=True)
 
-    @contextmanager
-    def _replacing(self, name: str) -> Iterator[Path]:
-        """A scratch path for the file's new content. A version that this database did not write is renamed first."""
-        path = self._folder / name
-        with replacing(path) as scratch:
-            yield scratch
-            if path.exists() and not _begins_with(scratch, path):
-                checksum = files_checksum([path])
-                if not self._store.has_written(checksum):
-                    kept = path.replace(path.with_stem(f"{path.stem}.kept-{checksum}"))
-                    warnings.warn(f"{path} was not as the server left it; that version is now {kept}", stacklevel=1)
-            self._store.note_written(files_checksum([scratch]))
-
-
-def _begins_with(whole: Path, start: Path) -> bool:
-    with whole.open("rb") as lines, start.open("rb") as first_lines:
-        return all(line.startswith(first) for line, first in zip_longest(lines, first_lines, fillvalue=b""))
+    def _replace(self, name: str, records: Iterable[bytes]) -> None:
+        with output_file(self._folder / name, set_aside=True) as scratch, scratch.open("wb") as file:
+            file.writelines(records)

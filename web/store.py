@@ -1,5 +1,6 @@
 """The server's SQLite database, which holds every move. It uses only SQL that old versions of SQLite know."""
 
+import csv
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
@@ -12,10 +13,11 @@ import msgspec
 from dwenv.errors import DwenvError
 from dwenv.files.formats import check_format, write_json
 from dwenv.files.manifests import open_folder
+from dwenv.files.outputs import is_replaceable
 from dwenv.replays.invalid import InvalidRows
-from dwenv.replays.records import GAMES_FILE, read_records
+from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE, read_records
 from dwenv.rules.records import Record
-from dwenv.web.manifest import DATABASE_FILE, ServerManifest
+from dwenv.web.manifest import DATABASE_FILE, PARTICIPANTS_FILE, ServerManifest
 
 # The statements that lead to each format from the one before.
 _MIGRATIONS = (
@@ -33,11 +35,11 @@ _MIGRATIONS = (
     (
         "ALTER TABLE games ADD COLUMN saved_at REAL",
         "UPDATE games SET saved_at = strftime('%s', 'now')",
-        # The checksum of each version of a results file that was written from this database.
-        "CREATE TABLE written (checksum TEXT PRIMARY KEY)",
     ),
 )
 _VERSION = len(_MIGRATIONS)
+_PROGRESS = """SELECT id, condition, (SELECT count(line) FROM games WHERE participant = participants.id)
+    FROM participants ORDER BY rowid"""
 
 
 @contextmanager
@@ -123,15 +125,7 @@ class Store:
 
     def progress(self) -> list[tuple[str, str, int]]:
         """Each participant's id, condition and number of finished games, in the order in which they consented."""
-        finished = "SELECT count(line) FROM games WHERE participant = participants.id"
-        return self._database.execute(f"SELECT id, condition, ({finished}) FROM participants ORDER BY rowid").fetchall()
-
-    def note_written(self, checksum: str) -> None:
-        if not self.has_written(checksum):
-            self._database.execute("INSERT INTO written VALUES (?)", [checksum])
-
-    def has_written(self, checksum: str) -> bool:
-        return bool(self._one("SELECT 1 FROM written WHERE checksum = ?", checksum))
+        return self._database.execute(_PROGRESS).fetchall()
 
     def _migrate(self, version: int, folder: Path, manifest: ServerManifest) -> None:
         """From now on, the folder is also held to the manifest's `contents`."""
@@ -153,10 +147,11 @@ class Store:
 
 
 def _inspect(folder: Path) -> ServerManifest | None:
-    """The database's copy of the manifest, if it has one. A database that is behind games.jsonl is an error."""
-    path, games_file, manifest = folder / DATABASE_FILE, folder / GAMES_FILE, None
-    # The file first: a server that is running here adds a game to the database before it adds it to the file.
-    missing = set(map(_identity, read_records(games_file, InvalidRows(skip=True)) if games_file.exists() else ()))
+    """The database's copy of the manifest, if it has one. A database that is behind a results file is an error."""
+    # The files first: a server that is running here writes to the database before it writes to them.
+    claims = {name: _progress(_records_in(folder / name)) for name in (GAMES_FILE, UNFINISHED_FILE)}
+    claims[PARTICIPANTS_FILE] = _finished_games_in(folder / PARTICIPANTS_FILE)
+    path, manifest, held = folder / DATABASE_FILE, None, _progress([])
     try:
         with closing(sqlite3.connect(path if path.exists() else ":memory:")) as database:
             if database.execute("SELECT 1 FROM sqlite_master").fetchall():
@@ -165,18 +160,32 @@ def _inspect(folder: Path) -> ServerManifest | None:
                 [[design]] = database.execute("SELECT json FROM design")
                 stored = msgspec.json.decode(design)
                 manifest = msgspec.convert({"settings": stored} if version == 1 else stored, ServerManifest)
-                for (record,) in database.execute("SELECT record FROM games WHERE line IS NOT NULL"):
-                    missing.discard(_identity(msgspec.json.decode(record, type=Record)))
+                rows = database.execute("SELECT record FROM games")
+                held = _progress(msgspec.json.decode(record, type=Record) for (record,) in rows)
+                held |= {participant: games for participant, _, games in database.execute(_PROGRESS)}
     except (sqlite3.Error, msgspec.DecodeError) as error:
         raise DwenvError(f"{path}: damaged: {error}") from None
-    if missing:
-        raise DwenvError(
-            f"{games_file}: {DATABASE_FILE} lacks {len(missing):,} of these games, so it is missing or older. Copy it "
-            f"again, with any {DATABASE_FILE}-wal beside it; or serve another folder, and give both to `dwenv report`"
-        )
+    for name, claimed in claims.items():
+        if ahead := sum(progress > held.get(key, -1) for key, progress in claimed.items()):
+            raise DwenvError(
+                f"{folder / name}: {DATABASE_FILE} lacks {ahead:,} of its lines, so it is missing or older. Copy it "
+                f"again, with any {DATABASE_FILE}-wal beside it; or serve another folder, and report on both together"
+            )
     return manifest
 
 
-def _identity(record: Record) -> object:
-    """A served game's `deal` is its number in the database."""
-    return record.match and record.match.deal, record.keywords
+def _records_in(path: Path) -> Iterable[Record]:
+    return read_records(path, InvalidRows(skip=True)) if path.exists() else ()
+
+
+def _progress(records: Iterable[Record]) -> dict[object, int]:
+    """How far each game has got. A served game's `deal` is its number in the database."""
+    return {(each.match and each.match.deal, each.keywords): len(each.turns) + bool(each.outcome) for each in records}
+
+
+def _finished_games_in(path: Path) -> dict[object, int]:
+    """By participant. A table that was edited is not read, since it will be set aside and not replaced."""
+    if not (path.exists() and is_replaceable(path)):
+        return {}
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return {row["participant"]: int(row["games"]) for row in csv.DictReader(file) if "completed" in row}

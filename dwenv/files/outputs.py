@@ -16,10 +16,13 @@ from dwenv.errors import DwenvError
 from dwenv.files.folders import cache_folder
 from dwenv.files.text import MEGABYTE, PathLike, replacing
 
+# The markers that the cache could not take. A server writes the same file many times, and must still know its own.
+_remembered: set[Path] = set()
+
 
 def check_replaceable(path: PathLike) -> None:
     """Refuse a name before long work, unless the file is absent, empty, or exactly as dwenv wrote it."""
-    if not _is_replaceable(Path(path)):
+    if not is_replaceable(Path(path)):
         raise _refusal(path)
 
 
@@ -34,7 +37,7 @@ def output_file(path: PathLike, *, set_aside: bool = False) -> Iterator[Path]:
     try:
         with replacing(target) as scratch:
             yield scratch
-            if not _is_replaceable(target) and not _starts_with(scratch, target):
+            if not is_replaceable(target) and not _starts_with(scratch, target):
                 if not set_aside:
                     raise _refusal(path)
                 _set_aside(target)
@@ -49,8 +52,10 @@ def _refusal(path: PathLike) -> DwenvError:
     )
 
 
-def _is_replaceable(path: Path) -> bool:
-    return not path.exists() or (path.is_file() and (not path.stat().st_size or _marker(path).exists()))
+def is_replaceable(path: Path) -> bool:
+    if not path.is_file():
+        return not path.exists()
+    return not path.stat().st_size or (marker := _marker(path)) in _remembered or marker.exists()
 
 
 def _marker(path: Path) -> Path:
@@ -59,11 +64,12 @@ def _marker(path: Path) -> Path:
 
 
 def _remember(path: Path) -> None:
+    _remembered.add(marker := _marker(path))
     # A cache that is full or read-only must not cost the user this result.
     with suppress(OSError):
-        marker = _marker(path)
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.touch()
+        _remembered.remove(marker)
 
 
 def _starts_with(new: Path, old: Path) -> bool:

@@ -75,9 +75,12 @@ def test_a_copy_of_a_running_study_goes_on_and_an_older_database_is_refused(tmp_
     assert finished_games("copy/participants.csv") == finished_games() and not list(Path("copy").glob("*.kept-*"))
 
     shutil.copy("older.sqlite", "out/server.sqlite")
-    assert "server.sqlite lacks 2 of these games" in refusal(dwenv_cli)
+    assert "server.sqlite lacks 2 of its lines" in refusal(dwenv_cli)
     Path("out/server.sqlite").unlink()
-    assert "server.sqlite lacks 4 of these games" in refusal(dwenv_cli)
+    assert "server.sqlite lacks 4 of its lines" in refusal(dwenv_cli)
+    Path("out/games.jsonl").write_text("")
+    Path("out/unfinished.jsonl").write_text("")
+    assert "participants.csv: server.sqlite lacks 2 of its lines" in refusal(dwenv_cli)
 
 
 def test_a_results_file_that_was_edited_is_kept_and_the_study_goes_on(tmp_path):
@@ -145,7 +148,7 @@ def test_free_play_of_format_1_goes_on(tmp_path, in_wal):
 def test_a_study_of_format_1_goes_on_but_not_without_its_wal_file(tmp_path, dwenv_cli):
     restore("server-1-study", in_wal=True)
     Path("out/server.sqlite-wal").rename("wal")
-    assert "server.sqlite lacks 3 of these games" in refusal(dwenv_cli)
+    assert "server.sqlite lacks 3 of its lines" in refusal(dwenv_cli)
     Path("wal").rename("out/server.sqlite-wal")
     shutil.copytree("run", "another")
     Path("study.toml").write_text(STUDY.replace('"run"', '"another"'))

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dwenv.errors import DwenvError
-from dwenv.files.delimited import split_rows
+from dwenv.files.delimited import split_lines, split_rows
 from dwenv.files.text import PathLike, read_text
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.records import MAX_TURNS
@@ -98,7 +98,8 @@ def read_sheet(
         invalid.report(f"{path}, line {line}", cause)
         skipped.append((line, row_id))
 
-    table = list(_cells(read_text(path, max_megabytes=_MAX_MEGABYTES, encoding=encoding), reject))
+    lines = split_lines(path, read_text(path, max_megabytes=_MAX_MEGABYTES, encoding=encoding))
+    table = list(_cells(lines, reject))
     task = task or _task_of(path, [cells[1] for _, cells in table])
     marks = {cells[-1] for _, cells in table}
     # A turn's three labels differ, so one value throughout can only be a placeholder.
@@ -181,10 +182,10 @@ def _task_of(path: Path, options: list[str]) -> Task:
     return "outsider" if 2 * histories > len(options) else "insider"
 
 
-def _cells(text: str, reject: Callable[[int, str, str], None]) -> Iterator[tuple[int, list[str]]]:
+def _cells(lines: list[str], reject: Callable[[int, str, str], None]) -> Iterator[tuple[int, list[str]]]:
     """Each well-formed row's line and five cells."""
     headings = _MAX_HEADING_ROWS
-    for line, cells in split_rows(text, columns=_COLUMNS):
+    for line, cells in split_rows(lines, columns=_COLUMNS):
         if (cause := _flaw(cells)) is None:
             headings = 0
             yield line, [*cells, "", ""][:_COLUMNS]

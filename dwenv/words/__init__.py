@@ -14,11 +14,10 @@ from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.seeds import hashed_rng
-from dwenv.words.reading import read_words
+from dwenv.words.reading import MAX_WORDS, read_words
 from dwenv.words.spelling import HAN, MAX_CLUE_LENGTH, Words, banned_strings, fold, spell_out
 
 LANGUAGES = ("zh", "en")
-MAX_WORDS = 1_000_000
 DATA = Path(__file__).parents[1] / "data"
 
 
@@ -90,7 +89,7 @@ class WordList(Sequence[str]):
         return sha256("\n".join(self.words).encode()).hexdigest()[:16]
 
     def banned_by(self, keywords: Words, bans_characters: bool) -> NDArray[np.intp]:
-        """The positions of the words that a team with these keywords may not give. A position may stand twice."""
+        """The positions of the words that a team with these keywords may not give. A position may appear twice."""
         return np.concatenate([self._banned_by(keyword, bans_characters) for keyword in keywords])
 
     def _banned_by(self, keyword: str, bans_characters: bool) -> NDArray[np.intp]:

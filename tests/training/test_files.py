@@ -73,6 +73,11 @@ def test_a_schedule_that_makes_no_sense_is_refused(options):
         ("saved.txt", "\ufeffMy pairs\t\n\nKeyword\tClue\n" + LINES.replace("\n", "\t\r\n\t\r\n")),
         ("quoted.CSV", "".join(f'"{keyword}", "{clue}"\n' for keyword, clue in PAIRS)),
         ("chinese.tsv", "隐语\t关键词\n" + "".join(f"{clue}\t{keyword}\n" for keyword, clue in PAIRS)),
+        ("semicolons.csv", "keyword;clue\n" + LINES.replace("\t", ";")),
+        ("counted.tsv", LINES.replace("\n", "\t12\n")),
+        ("noted.csv", "cue,note,response,n\n" + "".join(f"{keyword},,{clue},3\n" for keyword, clue in PAIRS)),
+        ("pandas.csv", ",keyword,clue\n" + "".join(f"{at},{','.join(pair)}\n" for at, pair in enumerate(PAIRS))),
+        ("unnamed.csv", ",0,1\n" + "".join(f"{at},{','.join(pair)}\n" for at, pair in enumerate(PAIRS))),
         ("turned.tsv", "clue\tkeyword\n" + "".join(f"{clue}\t{keyword}\n" for keyword, clue in PAIRS)),
     ],
 )
@@ -114,6 +119,7 @@ def test_pairs_come_from_dogwhistle_and_from_records(tmp_path):
             '{"label": 0, "sentence1": "早", "sentence2": "晚"}',
         ),
         ("b.tsv", '"好\t行\t1\n早\t晚\t0\n'),
+        ("pandas.csv", ';text_a;text_b;label\n0;"""好";行;1\n1;早;晚;0\n'),
         ("c.txt", '\ufeffLabel\ttext_a\ttext_b\r\n1\t"""好"\t行\r\n\r\n0\t早\t晚\r\n'),
     ],
 )

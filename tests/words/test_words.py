@@ -4,6 +4,7 @@ import pytest
 from support import CASES, CHINESE_ROWS, write_rows
 
 import dwenv
+from dwenv.words.reading import read_words
 
 DECKS = CASES / "decks"
 PHRASES = ["Apollo 11", "ice cream", "7 Up", "Catch-22", "3.14", "C++", "Mercury (planet)", "河流"]
@@ -65,6 +66,30 @@ def test_other_layouts_give_the_clean_lists_words(name):
     assert list(dwenv.load_deck(DECKS / name)) == list(dwenv.load_deck(DECKS / f"{name[:2]}-clean.txt"))
 
 
+@pytest.mark.parametrize("name", ["frequencies.csv", "shares.tsv", "notes.csv", "commented.txt"])
+def test_counts_notes_and_comments_are_no_keywords(name):
+    assert list(dwenv.load_deck(DECKS / name)) == "anchor bridge candle desert engine feather garden hammer".split()
+
+
+@pytest.mark.parametrize("name", ["zh-numbered.csv", "zh-headed.txt"])
+def test_chinese_headings_are_no_keywords(name):
+    assert list(dwenv.load_deck(DECKS / name)) == "火车 老虎 医生 月亮 钢琴 雨伞 面包 长城".split()
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        (lambda: "word\n" * 5_000_000, "1,100,000 lines"),
+        (lambda: "a," * 1_000_000, "line 1: longer than the limit"),
+        (lambda: json.dumps(["a"] * 2_000_000), "1,000,000 words"),
+    ],
+)
+def test_a_deck_past_a_limit_is_refused_before_its_words_are_read(tmp_path, text, limit):
+    (tmp_path / "deck.txt").write_text(text())
+    with pytest.raises(dwenv.DwenvError, match=limit):
+        read_words(tmp_path / "deck.txt")
+
+
 def lines(form):
     return "\n".join(form.format(word=word, number=number) for number, word in enumerate(PHRASES, 1))
 
@@ -81,7 +106,14 @@ def lines(form):
         "Our deck\n\n" + lines("• {word}"),
         "For Friday:\n" + lines("{word}"),
         "id;Word;kind\n" + lines("{number};{word};noun"),
+        "Stichwort;Anteil\n" + lines("{word};0,{number} %"),
+        "Top words\nrank,item,count\n" + lines('{number},{word},"1,{number}00"'),
+        ",0\n" + lines("{number},{word}"),
+        "note,word\n" + lines('"hard, but fair; {number}",{word}'),
+        "| Word | Note |\n|---|---|\n" + lines("| {word} | easy |"),
+        lines("{word} {number}00 0.{number}%  # common"),
         ", ".join(PHRASES),
+        json.dumps({"name": "Friday", "words": PHRASES}),
         json.dumps({"words": PHRASES}),
     ],
 )
@@ -97,7 +129,10 @@ def test_phrases_survive_whatever_is_round_them(tmp_path, text):
         ((DECKS / "zh-glossed.txt").read_text("utf-8"), "line 1: .* with a gloss"),
         (lines("{word} - a thing"), "line 1: .* with a gloss"),
         ("火车 医院 电脑 飞机\n" * 9, "line 1: .* or several"),
-        (lines("{word}\tnoun"), "line 1: expected one word a line"),
+        ((DECKS / "by-category.json").read_text("utf-8"), r"line 1: holds several lists \(first, second\)"),
+        (lines("{word}\tnoun"), r"line 1: .* columns with text: 1 \('Apollo 11'\), 2 \('noun'\)"),
+        ("name,kind,n\n" + lines("{word},kind{number},{number}"), r"line 1: .* 1 \('name'\), 2 \('kind'\)\."),
+        ("英文\n" + "\n".join("abcdefgh"), "line 1: .* may be a title"),
         (lines("{word},noun,easy"), "line 1: expected one word a line"),
         (lines("- {word}") + "\nodd", "line 9: most entries have a number or bullet"),
         ("Friday night\n\n" + lines("{word}"), "line 1: .* may be a title"),

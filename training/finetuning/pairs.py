@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
+from statistics import mode
 from typing import NamedTuple
 
 from dwenv.errors import DwenvError
-from dwenv.files.delimited import Row, read_table
+from dwenv.files.delimited import Row, columns_by_kind, four_keywords, is_header, read_table
 from dwenv.files.text import PathLike
 from dwenv.replays.dogwhistle import find_sheets, read_sheet
 from dwenv.replays.invalid import InvalidRows
@@ -28,7 +29,7 @@ class Pair(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """A pair stands as often as it was given."""
+    """A pair appears once for each time that it was given."""
 
     train: list[Pair]
     dev: list[Pair]
@@ -43,7 +44,7 @@ def read_pairs(path: PathLike, encoding: str = "utf-8", invalid: InvalidRows | N
     path, invalid = Path(path), invalid or InvalidRows()
     if is_dogwhistle(path) and path.is_dir():
         files = (find_sheets(path, split, "insider")["insider"] for split in ("train", "dev"))
-        train, dev = (_from_sheet(file, encoding, invalid) for file in files)
+        train, dev = (_from_dogwhistle(file, encoding, invalid) for file in files)
     else:
         read = _from_file if is_dogwhistle(path) else _from_games
         train, dev = _hold_out(list(read(path, encoding, invalid)))
@@ -59,7 +60,7 @@ def _hold_out(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
     return [pair for pair in pairs if pair.keyword not in held], [pair for pair in pairs if pair.keyword in held]
 
 
-def _from_sheet(path: Path, encoding: str, invalid: InvalidRows) -> list[Pair]:
+def _from_dogwhistle(path: Path, encoding: str, invalid: InvalidRows) -> list[Pair]:
     sheet = read_sheet(path, None, encoding, invalid)
     if sheet.task != "insider" or not sheet.labelled:
         raise DwenvError(f"{path}: pairs are made of keywords and labels, so give a labelled insider file")
@@ -76,31 +77,46 @@ def _from_games(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pai
 
 def _from_file(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pair]:
     rows = read_table(path, encoding)
-    if rows and len(rows[-1][1]) > 3 and rows[-1][1][1].replace("，", ",").count(",") == SLOTS - 1:
-        yield from _from_sheet(path, encoding, invalid)
+    if not rows:
         return
-    order = _header_order(path, rows)
-    rows = rows[1:] if order else rows
-    for line, cells in rows:
-        if len(cells) == 2 and all(0 < len(cell) <= MAX_CLUE_LENGTH for cell in cells):
-            yield Pair(*cells[:: order or 1])
+    if len(rows[-1].cells) > 3 and four_keywords(rows[-1]):
+        yield from _from_dogwhistle(path, encoding, invalid)
+        return
+    keyword_column, clue_column, has_header = _layout(path, rows)
+    # A row with more cells than most has a delimiter inside a word, which would shift its columns.
+    width = len(rows[0].cells) if has_header else mode(len(row.cells) for row in rows)
+    for row in rows[has_header:]:
+        pair = Pair(row.cell(keyword_column), row.cell(clue_column))
+        if len(row.cells) <= width and all(0 < len(word) <= MAX_CLUE_LENGTH for word in pair):
+            yield pair
         else:
-            cause = f"expected a keyword, a tab (in a .csv, a comma) and a clue, of 1 to {MAX_CLUE_LENGTH} characters"
-            invalid.report(f"{path}, line {line}", cause)
+            cause = f"expected a keyword and a clue, each in its column and of 1 to {MAX_CLUE_LENGTH} characters"
+            invalid.report(f"{path}, line {row.line}", cause)
 
 
-def _header_order(path: Path, rows: list[Row]) -> int:
-    """1 if a header puts the keyword first, -1 if it puts the clue first, and 0 if there is none."""
-    if not rows or len(rows[0].cells) != 2:
-        return 0
-    first = [fold(cell) for cell in rows[0].cells]
-    named = {order: sum(map(set.__contains__, _HEADINGS.values(), first[::order])) for order in (1, -1)}
-    if 2 in named.values():
-        return max(named, key=named.__getitem__)
+def _layout(path: Path, rows: list[Row]) -> tuple[int, int, bool]:
+    """The keywords' column, the clues' column, and whether the first row is a header."""
+    first = rows[0]
+    keyword_columns, clue_columns = (
+        [at for at, cell in enumerate(first.cells) if fold(cell) in names] for names in _HEADINGS.values()
+    )
+    if len(keyword_columns) == len(clue_columns) == 1:
+        return keyword_columns[0], clue_columns[0], True
+    usual_width = mode(len(row.cells) for row in rows)
+    text, numbers = columns_by_kind([row for row in rows if len(row.cells) == usual_width])
+    names = [first.cell(at) for at in text]
+    place = f"{path}, line {first.line}"
+    if len(text) != 2:
+        cause = f"expected two columns of words, and found {len(text)} ({', '.join(names):.80})"
+        raise DwenvError(f"{place}: {cause}; name the two keyword and clue")
+    # What pandas writes above columns that have no names.
+    if names == ["0", "1"]:
+        return text[0], text[1], True
     # A heading is also a word, and one that is data comes again in its column.
-    recurs = any(fold(cell) == head for row in rows[1:] for cell, head in zip(row.cells, first, strict=False))
-    other_script = all(bool(HAN.search(cell)) != (lang_of(row.cells[0] for row in rows) == "zh") for cell in first)
-    if (any(named.values()) or other_script) and not recurs:
-        cause = f"{', '.join(rows[0].cells)!r:.80} looks like a header, and its columns are not both known"
-        raise DwenvError(f"{path}, line {rows[0].line}: {cause}; name them keyword and clue")
-    return 0
+    recurs = any(fold(row.cell(at)) == fold(first.cell(at)) for row in rows[1:] for at in text)
+    is_chinese = lang_of(row.cell(text[0]) for row in rows) == "zh"
+    other_script = all(bool(HAN.search(name)) != is_chinese for name in names)
+    if is_header(first, numbers) or ((keyword_columns or clue_columns or other_script) and not recurs):
+        cause = f"{', '.join(names)!r:.80} looks like a header, and its columns are not both known"
+        raise DwenvError(f"{place}: {cause}; name them keyword and clue")
+    return text[0], text[1], False

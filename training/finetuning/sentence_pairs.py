@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from dwenv.errors import DwenvError
-from dwenv.files.delimited import MAX_MEGABYTES, read_table
+from dwenv.files.delimited import MAX_MEGABYTES, read_table, split_lines
 from dwenv.files.text import read_text
 from dwenv.replays.invalid import InvalidRows
 from dwenv.words.spelling import fold
@@ -37,7 +37,7 @@ def read_sentence_pairs(path: Path, encoding: str = "utf-8", invalid: InvalidRow
     pairs = []
     for line, cells in rows:
         if len(cells) != len(_KEYS) or not all(cells):
-            invalid.report(f"{path}, line {line}", "expected two sentences and a label, between tabs")
+            invalid.report(f"{path}, line {line}", "expected two sentences and a label, each in its column")
         elif cells[2] not in _LABELS:
             invalid.report(f"{path}, line {line}", f"the label is {cells[2][:20]!r}, not 0 or 1")
         else:
@@ -48,8 +48,8 @@ def read_sentence_pairs(path: Path, encoding: str = "utf-8", invalid: InvalidRow
 
 
 def _json_rows(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[tuple[int, list[str]]]:
-    # Not splitlines, which also parts at characters that a JSON string may hold.
-    for line, text in enumerate(read_text(path, max_megabytes=MAX_MEGABYTES, encoding=encoding).split("\n"), 1):
+    lines = split_lines(path, read_text(path, max_megabytes=MAX_MEGABYTES, encoding=encoding))
+    for line, text in enumerate(lines, 1):
         if not text.strip():
             continue
         try:
@@ -57,17 +57,21 @@ def _json_rows(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[tupl
         except (msgspec.DecodeError, RecursionError) as error:
             invalid.report(f"{path}, line {line}", f"expected one JSON object on each line: {error}")
             continue
-        if lacking := [key for key in _KEYS if not isinstance(fields.get(key), str | int | float)]:
-            invalid.report(f"{path}, line {line}", f"has no {lacking[0]!r}")
+        if missing := [key for key in _KEYS if not isinstance(fields.get(key), str | int | float)]:
+            invalid.report(f"{path}, line {line}", f"has no {missing[0]!r}")
         else:
             yield line, [str(fields[key]).strip() for key in _KEYS]
 
 
 def _table_rows(path: Path, encoding: str) -> Sequence[tuple[int, list[str]]]:
-    """With the label last, wherever a header puts it."""
+    """With the label last, wherever a header puts it, and without a column of row numbers."""
     rows = read_table(path, encoding)
-    heading = [fold(cell) for cell in rows[0][1]] if rows else []
-    if "label" not in heading:
+    headings = [fold(cell) for cell in rows[0].cells] if rows else []
+    if "label" not in headings:
         return rows
-    at = heading.index("label")
-    return [(line, [*cells[:at], *cells[at + 1 :], *cells[at : at + 1]]) for line, cells in rows[1:]]
+    dropped = {at for at, heading in enumerate(headings) if heading in ("label", "", "id", "index")}
+    label_column = headings.index("label")
+    return [
+        (row.line, [*(cell for at, cell in enumerate(row.cells) if at not in dropped), row.cell(label_column)])
+        for row in rows[1:]
+    ]

@@ -1,6 +1,7 @@
 """Checking the public functions' arguments against their annotations.
 
-The check is of kinds alone and takes NumPy's numbers for Python's, which the strict libraries for this would refuse.
+Only the outer type is checked, and leniently: NumPy's numbers count as Python's, a string as a path, and any iterable
+as a list. typeguard and beartype refuse those unless given the same table, and add to the time of `import dwenv`.
 """
 
 import inspect
@@ -21,7 +22,7 @@ from dwenv.specs import members
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-# Annotation: what passes for it, and its name in a message.
+# Annotation: the types that are accepted, and their name in a message.
 _KINDS: dict[Any, tuple[Any, str]] = {
     NoneType: (NoneType, "None"),
     bool: ((int, np.bool_, NoneType), "True or False"),

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dwenv.errors import DwenvError
-from dwenv.files.delimited import split_lines, split_rows
+from dwenv.files.delimited import find_delimiter, split_lines, split_rows
 from dwenv.files.text import PathLike, read_text
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.records import MAX_TURNS
@@ -185,7 +185,7 @@ def _task_of(path: Path, options: list[str]) -> Task:
 def _cells(lines: list[str], reject: Callable[[int, str, str], None]) -> Iterator[tuple[int, list[str]]]:
     """Each well-formed row's line and five cells."""
     headings = _MAX_HEADING_ROWS
-    for line, cells in split_rows(lines, columns=_COLUMNS):
+    for line, cells in split_rows(lines, find_delimiter(lines), columns=_COLUMNS):
         if (cause := _flaw(cells)) is None:
             headings = 0
             yield line, [*cells, "", ""][:_COLUMNS]

@@ -11,7 +11,7 @@ from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
 from dwenv.files.formats import format_fault
 from dwenv.files.outputs import output_file
-from dwenv.files.text import MEGABYTE, PathLike, refuse_if_packed
+from dwenv.files.text import MEGABYTE, OTHER_FILES, PathLike
 from dwenv.replays.invalid import InvalidRows
 from dwenv.rules.records import RECORD_VERSION, Record
 from dwenv.rules.sets import TEAM_INDEX, TEAM_OF, rule_set
@@ -81,8 +81,6 @@ def read_records(path: PathLike, invalid: InvalidRows | None = None, *, torn_end
             if isinstance(parsed, Record):
                 yield parsed
             elif line.endswith(b"\n") or not torn_end:
-                if number == 1:
-                    refuse_if_packed(Path(path))
                 invalid.report(f"{path}, line {number}", parsed)
 
 
@@ -94,7 +92,8 @@ def _parse(line: bytes) -> Record | str:
             version = msgspec.json.decode(line, type=_Versioned).version
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             version = RECORD_VERSION
-        return format_fault(version, RECORD_VERSION) or f"not a game record in UTF-8 JSON: {error}"
+        hint = f". {OTHER_FILES}" if b"\0" in line else ""
+        return format_fault(version, RECORD_VERSION) or f"not a game record in UTF-8 JSON: {error}{hint}"
     return format_fault(record.version, RECORD_VERSION) or flaw(record) or record
 
 

@@ -18,6 +18,7 @@ from dwenv.agents.vectors.fallback import RowFinder
 from dwenv.agents.vectors.table import VectorTable
 from dwenv.agents.vectors.word2vec import read_blocks
 from dwenv.files.folders import cache_folder
+from dwenv.words import lang_of
 
 _CACHE_VERSION = 1
 _Scalar = TypeVar("_Scalar", bound=np.generic)
@@ -47,7 +48,12 @@ class _MappedTable(VectorTable):
 
     @cached_property
     def row_of(self) -> RowFinder:
-        return self._search
+        return self._search_concept if self._text[:3].tobytes() == b"/c/" else self._search
+
+    def _search_concept(self, word: str) -> int | None:
+        """ConceptNet Numberbatch's keys carry their language, as in /c/en/owl."""
+        row = self._search(f"/c/{lang_of([word])}/{word}")
+        return self._search(word) if row is None else row
 
     def _search(self, word: str) -> int | None:
         line = word.encode(errors="surrogatepass") + b"\n"
@@ -92,7 +98,7 @@ def _convert(path: Path, encoding: str, stamp: tuple[int, ...], folder: Path) ->
     starts.tofile(folder / "starts")
     order = np.argsort(hashes, kind="stable")
     np.array([np.asarray(hashes)[order], order], dtype=np.uint32).tofile(folder / "index")
-    # Written last, so that a conversion that was killed is never taken for a whole one.
+    # Written last, so that a conversion that was killed is never mistaken for a complete one.
     summary = _Summary(stamp, (len(hashes), vectors.shape[1]), int(starts[-1]), digest.hexdigest()[:12])
     (folder / "summary.json").write_bytes(msgspec.json.encode(summary))
     return summary

@@ -11,14 +11,19 @@ from dwenv.words.spelling import HAN, fold, simplified
 
 RowFinder = Callable[[str], int | None]
 
+_GAP = re.compile(r"(?<=\w)[\s-]+(?=\w)")
 _WORD_OR_SYMBOL = re.compile(r"\w+(?:'\w+)*|\S")
 
 
 def rows_for(text: str, row_of: RowFinder) -> list[int]:
-    """The text's own row, else its pieces' rows, with characters standing in for a piece that is missing."""
+    """The text's own row, else its pieces' rows. A piece that is missing is replaced by its characters."""
     if (row := _row(text, row_of)) is not None:
         return [row]
     text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    # Vector files write the phrase "hot dog" as hot_dog.
+    phrase = _GAP.sub("_", text.strip())
+    if phrase != text.strip() and (row := _row(phrase, row_of)) is not None:
+        return [row]
     if HAN.search(text):
         # jieba knows simplified words, and the table may hold either script.
         ends = list(accumulate(map(len, _jieba_cut()(simplified(text))), initial=0))

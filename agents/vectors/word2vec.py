@@ -5,7 +5,6 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -15,7 +14,7 @@ import numpy as np
 
 from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
-from dwenv.files.text import HEAD_BYTES, refuse_if_packed
+from dwenv.files.text import OTHER_FILES
 
 MAX_WORDS = 50_000_000
 MAX_DIM = 16_384
@@ -25,6 +24,8 @@ _NUMBERS_PER_BLOCK = 2**20
 # Only ASCII separates: a word may hold, or be, a full-width or no-break space.
 _BLANKS = " \t\r\n"
 _COUNT_LINE = re.compile(r"([0-9]{1,18})[ \t]+([0-9]{1,18})")
+# Words with single spaces between. No later word starts as a number does, or is "nan" or "inf".
+_PHRASE = re.compile(r"[^ ]+(?: (?![-+]?(?:[.]?[0-9]|(?:nan|inf)\b))[^ ]+)+", re.IGNORECASE)
 _SPARSE_ENTRY = re.compile(r"[0-9]+:\S+")
 
 
@@ -35,22 +36,8 @@ class _Line(NamedTuple):
 
 def read_blocks(path: Path, encoding: str) -> Iterator[tuple[list[str], Floats]]:
     """The file's words and vectors, a few thousand rows at a time."""
-    try:
-        yield from _blocks(path, encoding)
-    except DwenvError:
-        with suppress(EOFError, zlib.error, gzip.BadGzipFile), _open(path) as file:
-            head = file.read(HEAD_BYTES)
-            refuse_if_packed(path, head)
-            if re.match(rb"""\s*[{[]\s*["{[]""", head):
-                raise DwenvError(f"{path}: is JSON; vectors are read as a word and its numbers on each line") from None
-        raise
-
-
-def _open(path: Path) -> io.BufferedReader | gzip.GzipFile:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
-def _blocks(path: Path, encoding: str) -> Iterator[tuple[list[str], Floats]]:
+    if path.suffix.lower() == ".json":
+        raise DwenvError(f"{path}: is JSON; vectors are read as a word and its numbers on each line")
     lines = _lines(path, encoding)
     head = list(islice(lines, 2))
     count_line = _COUNT_LINE.fullmatch(head[0].text.strip(_BLANKS)) if head else None
@@ -81,13 +68,14 @@ def _lines(path: Path, encoding: str) -> Iterator[_Line]:
     """The lines that are not blank, without their trailing blanks."""
     number = 0
     wrong_encoding = f"not {encoding} text; add encoding=NAME to the agent's spec, such as encoding=gb18030"
+    wrong_encoding += f". {OTHER_FILES}, and binary word2vec files are not read"
     try:
-        with _open(path) as binary:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as binary:
             # Bad bytes are escaped, not raised, since the decoder reads ahead and could not say on which line.
             file = io.TextIOWrapper(binary, encoding, errors="surrogateescape")
             for number, text in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH), ""), start=1):
                 if "\0" in text or not _is_decoded(text):
-                    raise DwenvError(f"{path}, line {number}: {wrong_encoding} (binary word2vec files are not read)")
+                    raise DwenvError(f"{path}, line {number}: {wrong_encoding}")
                 if len(text) == MAX_LINE_LENGTH:
                     raise DwenvError(f"{path}, line {number}: longer than the limit of {MAX_LINE_LENGTH:,} characters")
                 if text := (text.removeprefix("\ufeff") if number == 1 else text).rstrip(_BLANKS):
@@ -109,8 +97,11 @@ def _is_decoded(text: str) -> bool:
 
 
 def _split(text: str) -> tuple[str, str]:
-    """The word, and the text of its numbers."""
-    word, _, numbers = text.replace("\t", " ").partition(" ")
+    """The word or phrase, and the text of its numbers."""
+    text = text.replace("\t", " ")
+    if phrase := _PHRASE.match(text):
+        return phrase[0], text[phrase.end() :]
+    word, _, numbers = text.partition(" ")
     return word, numbers
 
 

@@ -18,8 +18,8 @@ SAMPLE_ROWS = 1000
 # Of those that are equally common the first wins, so a comma inside a decimal number or a note separates nothing.
 DELIMITERS = "\t;|,；，、"
 # A count, a rank, a share, a price or a date.
-NUMBER = r"[-+<>$¥€£]?[.]?[0-9][0-9.,:/'’-]*(?:[eE][-+]?[0-9]+)?[%‰€kKM万]?"
-_NUMBER_OR_MISSING = re.compile(rf"{NUMBER}|NA|N/A|NaN|nan|-")
+NUMBER = r"[-+<>$¥€£]?[.]?\d[\d.,:/'’．-]*(?:[eE][-+]?[0-9]+)?[%‰€kKM万]?"
+_NUMBER_OR_MISSING = re.compile(rf"{NUMBER}|#?n/?a|#[a-z/0]+!|nan|null|-?inf|-", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 _MAX_LINES_IN_ROW = 16
 
@@ -40,6 +40,8 @@ def split_lines(path: PathLike, text: str, max_lines: int = MAX_LINES) -> list[s
     if len(longest := max(lines, key=len)) > MAX_LINE_LENGTH:
         place = f"{path}, line {lines.index(longest) + 1}"
         raise DwenvError(f"{place}: longer than the limit of {MAX_LINE_LENGTH:,} characters")
+    if sum(map(text.count, DELIMITERS)) > 10 * max_lines:
+        raise DwenvError(f"{path}: more than the limit of {10 * max_lines:,} cells")
     return lines
 
 
@@ -95,8 +97,9 @@ def columns_by_kind(rows: Sequence[Row]) -> tuple[list[int], list[int]]:
 
 
 def is_header(row: Row, number_columns: Sequence[int]) -> bool:
-    """Whether the row has a name above a column of numbers, or the gap that pandas leaves above its index."""
-    return any(not is_number(row.cell(at)) and (row.cell(at) or at == 0) for at in number_columns)
+    """Whether the row has names, and no numbers, above the columns of numbers. pandas leaves a gap above its index."""
+    cells = [row.cell(at) for at in number_columns if row.cell(at) or at == 0]
+    return bool(cells) and not any(map(is_number, cells))
 
 
 def four_keywords(row: Row) -> list[str]:

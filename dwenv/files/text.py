@@ -1,9 +1,7 @@
 """Reading users' text files, and writing ours so that a kill leaves none half done."""
 
-import codecs
 import mmap
 import os
-import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,16 +11,7 @@ from dwenv.errors import DwenvError, InterruptedRunError
 
 PathLike = str | os.PathLike[str]
 MEGABYTE = 2**20
-HEAD_BYTES = 512
-_SIGNATURES = {
-    rb"PK\x03\x04": "a zip archive, or a format built on one such as .xlsx or .pt; unpack it, or save it as text",
-    rb"BZh[1-9]1AY": "compressed with bzip2; unpack it first",
-    rb"\xfd7zXZ": "compressed with xz; unpack it first",
-    rb"\x1f\x8b": "compressed with gzip; unpack it first",
-    rb".{257}ustar": "a tar archive; unpack it first",
-    rb"\x80[\x02-\x05]": "a pickle, which dwenv never opens, since one can run code; save its content as text",
-    rb"\x93NUMPY": "a NumPy array, which holds no words",
-}
+OTHER_FILES = "An archive (zip, tar, gzip, bzip2, xz) must be unpacked, and an .xlsx, a .npy or a pickle saved as text"
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 _EMOJI_JOINER = "\u200d"
 
@@ -31,32 +20,21 @@ def read_text(path: PathLike, *, max_megabytes: int, encoding: str = "utf-8", fl
     """The file's text, without a byte order mark. `flag` is how the user can name another encoding, if they can."""
     path = Path(path)
     try:
-        codecs.lookup(encoding)
         if path.stat().st_size > max_megabytes * MEGABYTE:
             raise DwenvError(f"{path}: larger than the limit of {max_megabytes} MB")
         text = path.read_text(encoding).removeprefix("\ufeff")
+        # Binary files and UTF-16 can happen to be valid UTF-8, but text holds no NUL.
+        if "\0" not in text:
+            return text
+        line = text.count("\n", 0, text.index("\0")) + 1
     except OSError as error:
         raise DwenvError(f"{path}: {error.strerror}") from None
     except LookupError:
         raise DwenvError(f"unknown encoding {encoding!r}") from None
     except UnicodeError as error:
-        refuse_if_packed(path)
         line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
-        remedy = f"pass {flag} with the file's encoding, such as gb18030 or utf-16" if flag else "save it as UTF-8"
-        raise DwenvError(f"{path}, line {line}: not {encoding} text; {remedy}") from None
-    if "\0" in text[:HEAD_BYTES]:
-        refuse_if_packed(path)
-    return text
-
-
-def refuse_if_packed(path: Path, head: bytes | None = None) -> None:
-    """For a file that could not be read as text: name what it is instead, if its first bytes tell."""
-    if head is None:
-        with path.open("rb") as file:
-            head = file.read(HEAD_BYTES)
-    for signature, kind in _SIGNATURES.items():
-        if re.match(signature, head, re.DOTALL):
-            raise DwenvError(f"{path}: is {kind}") from None
+    remedy = f"pass {flag} with the file's encoding, such as gb18030 or utf-16" if flag else "save it as UTF-8"
+    raise DwenvError(f"{path}, line {line}: not {encoding} text; {remedy}. {OTHER_FILES}")
 
 
 @contextmanager

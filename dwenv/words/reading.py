@@ -13,7 +13,7 @@ import msgspec
 
 from dwenv.errors import DwenvError
 from dwenv.files import delimited
-from dwenv.files.delimited import SAMPLE_ROWS, Row, columns_by_kind, four_keywords, is_header, split_rows
+from dwenv.files.delimited import SAMPLE_ROWS, Row, columns_by_kind, four_keywords, is_header, is_number, split_rows
 from dwenv.files.text import PathLike, read_text
 from dwenv.words.spelling import HAN, MAX_CLUE_LENGTH, fold
 
@@ -24,9 +24,10 @@ _MAX_MEGABYTES = 256
 _HEADINGS = set("word words keyword keywords clue clues term terms lemma token vocabulary 0".split())
 _HEADINGS |= set("关键词 关键字 单词 词语 词汇 词条 词".split())
 _TITLE_WORDS = re.compile(r"\b(words|keywords|word ?list|vocabulary|decrypto)\b|关键词|词[表库汇语]", re.IGNORECASE)
-_JSON_START = re.compile(r"""\s*(\{|\[\s*["'\[{\]])""")
-# "C#" and "Route #66" hold no comment.
-_COMMENT = re.compile(rf"^\s*#.*|(?:\s|(?<={HAN.pattern}))#(?![0-9]).*")
+_JSON_START = re.compile(r"""\s*+(?:(?:```|//).*+\s++)*+(\{|\[\s*["'\[{\]])""")
+# "C#", "Route #66" and a spreadsheet's "#N/A" hold no comment.
+_COMMENT = re.compile(rf"(?:^\s*|\s(?!#[0-9])|(?<={HAN.pattern})(?!#[0-9]))#(?!N/A|[A-Z/0]+!).*")
+_TOTAL = re.compile(r"\W*(total|合计|总计)\W+[0-9]", re.IGNORECASE)
 _UNDERLINE = re.compile(r"[-=_*~]{3,}")
 # Also the rule under a Markdown table's header, and a code fence.
 _RULE_LINE = re.compile(rf"{_UNDERLINE.pattern}|\|?[ :]*---[-|: ]*|```\w*")
@@ -52,6 +53,8 @@ def read_words(path: PathLike) -> Iterator[str]:
     last_row = next(split_rows(lines[::-1]), None)
     if last_row and len(last_row.cells) > 3 and four_keywords(last_row):
         return _dogwhistle_keywords(path, split_rows(lines))
+    if last_row and _TOTAL.match(" ".join(last_row.cells)):
+        del lines[-last_row.line]
     lines = _without_comments(lines)
     rows = split_rows(lines, delimited.find_delimiter(lines))
     # The first rows decide the layout, so that the rest are read only as far as the limit on words.
@@ -137,8 +140,12 @@ def _is_heading(cell: str) -> bool:
 
 
 def _table_entries(path: PathLike, sample: list[Row], rest: Iterator[Row]) -> Iterator[_Entry]:
-    first, width = sample[0], max(len(row.cells) for row in sample)
+    width = max(len(row.cells) for row in sample)
     text, numbers = columns_by_kind(sample) if len(sample) > 1 else (list(range(width)), [])
+    # Of a header in two rows, the lower names the columns.
+    if len(sample) > 2 and is_header(sample[1], numbers) and not any(is_number(cell) for cell in sample[0].cells):
+        sample = sample[1:]
+    first = sample[0]
     headed = [at for at in text if _is_heading(first.cell(at))] if len(sample) > 1 else []
     has_header = bool(headed) or is_header(first, numbers)
     if len(chosen := headed or text) == 1:

@@ -167,14 +167,14 @@ def test_rows_that_the_public_loaders_take_are_read(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("games.pkl", pickle.dumps([1]), "is a pickle"),
-        ("games.jsonl", pickle.dumps([1]), "is a pickle"),
-        ("games.xlsx", b"PK\x03\x04\x14\0\0\0", "is a zip archive"),
+        ("games.pkl", pickle.dumps([1]), "a pickle saved as text"),
+        ("games.jsonl", pickle.dumps([1]), "a pickle saved as text"),
+        ("games.xlsx", b"PK\x03\x04\x14\0\0\0", "an .xlsx"),
         ("games.json", b'{"games": []}', "is JSON of another shape"),
         ("games.json", b'[{"clue": "x"}]', "is JSON of another shape"),
     ],
 )
-def test_a_file_of_another_kind_is_called_what_it_is(tmp_path, name, data, cause):
+def test_a_file_of_another_kind_is_refused_with_what_to_do(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
-    with pytest.raises(dwenv.DwenvError, match=f"{name}: {cause}"):
+    with pytest.raises(dwenv.DwenvError, match=f"{name}[:,] .*{cause}"):
         list(read_games(tmp_path / name))

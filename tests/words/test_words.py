@@ -81,6 +81,7 @@ def test_chinese_headings_are_no_keywords(name):
     [
         (lambda: "word\n" * 5_000_000, "1,100,000 lines"),
         (lambda: "a," * 1_000_000, "line 1: longer than the limit"),
+        (lambda: ("," * 500_000 + "\n") * 24, "11,000,000 cells"),
         (lambda: json.dumps(["a"] * 2_000_000), "1,000,000 words"),
     ],
 )
@@ -108,6 +109,7 @@ def lines(form):
         "id;Word;kind\n" + lines("{number};{word};noun"),
         "Stichwort;Anteil\n" + lines("{word};0,{number} %"),
         "Top words\nrank,item,count\n" + lines('{number},{word},"1,{number}00"'),
+        "Words,Counts\nitem,n\n" + lines("{word},{number}") + "\nTotal,36\n",
         ",0\n" + lines("{number},{word}"),
         "note,word\n" + lines('"hard, but fair; {number}",{word}'),
         "| Word | Note |\n|---|---|\n" + lines("| {word} | easy |"),
@@ -137,6 +139,7 @@ def test_phrases_survive_whatever_is_round_them(tmp_path, text):
         (lines("- {word}") + "\nodd", "line 9: most entries have a number or bullet"),
         ("Friday night\n\n" + lines("{word}"), "line 1: .* may be a title"),
         ("My Decrypto words\n" + lines("{word}"), "line 1: .* may be a title"),
+        (f"```json\n{json.dumps(PHRASES, indent=1)}\n```", "line 1: starts as JSON"),
         ('[{"word": "cat"}]', "line 1: starts as JSON"),
     ],
 )

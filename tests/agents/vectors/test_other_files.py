@@ -14,13 +14,13 @@ TEXT = b"cat 0.1 0.2\ndog 0.3 0.4\n"
     ("name", "cause"),
     [
         ("v.bz2", "bzip2"),
-        ("v.zip", "a zip archive"),
-        ("v.tar.gz", "a tar archive"),
+        ("v.zip", "zip"),
+        ("v.tar.gz", "tar"),
         ("v.pkl", "a pickle"),
         ("v.json", "is JSON"),
     ],
 )
-def test_vectors_in_another_kind_of_file_are_called_what_they_are(tmp_path, monkeypatch, name, cause):
+def test_vectors_in_another_kind_of_file_are_refused_with_what_to_do(tmp_path, monkeypatch, name, cause):
     monkeypatch.setenv("DWENV_CACHE", str(tmp_path / "cache"))
     (tmp_path / "v.txt").write_bytes(TEXT)
     (tmp_path / "v.bz2").write_bytes(bz2.compress(TEXT))
@@ -28,7 +28,7 @@ def test_vectors_in_another_kind_of_file_are_called_what_they_are(tmp_path, monk
     (tmp_path / "v.json").write_text('{"cat": [0.1, 0.2]}')
     for kind in ("zip", "gztar"):
         shutil.make_archive(tmp_path / "v", kind, tmp_path, "v.txt")
-    with pytest.raises(DwenvError, match=f"{name}: .*{cause}"):
+    with pytest.raises(DwenvError, match=f"{name}[:,] .*{cause}"):
         load_vectors(tmp_path / name)
 
 

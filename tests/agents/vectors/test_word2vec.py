@@ -89,6 +89,19 @@ def test_a_bad_file_gets_one_line_and_leaves_no_cache(write, cache_folder, conte
     assert not list(cache_folder.glob("*/*/*"))
 
 
+@pytest.mark.parametrize("row", ["hot_dog 0 0 1", "hot dog 0 0 1", "hot dog\t0 0 1"])
+def test_a_phrase_has_its_own_row(write, row):
+    table = load_vectors(write(f"{row}\nhot 1 0 0\ndog 0 1 0\n"))
+    assert table.embed(["hot dog", "Hot Dog"]).tolist() == [[0, 0, 1]] * 2
+    assert table.vector("dog hot").tolist() == [0.5, 0.5, 0]
+
+
+def test_conceptnet_keys_are_found_by_their_words(write):
+    table = load_vectors(write("4 2\n/c/de/night 9 9\n/c/en/owl 1 0\n/c/en/night_owl 0 1\n/c/zh/夜晚 1 1\n"))
+    vectors = [table.vector(text).tolist() for text in ("Owl", "night owl", "夜晚", "night")]
+    assert vectors == [[1, 0], [0, 1], [1, 1], [0, 0]]
+
+
 def test_truncated_gzip(write):
     packed = gzip.compress("".join(f"w{n} {n} 1\n" for n in range(9_000)).encode())
     with pytest.raises(DwenvError, match=r"words\.gz, line \d+: the gzip data is cut short"):

@@ -11,6 +11,7 @@ demo: $(VENV)/.core
 	rm -rf build/demo
 	$(BIN)/dwenv tournament --out build/demo
 	$(BIN)/dwenv replay build/demo
+	$(BIN)/dwenv evaluate sample --agent embedding
 
 test: $(VENV)/.with-test-core
 	$(PYTEST) -m 'not slow and not ray' --ignore-glob='*/neural' --ignore-glob='*/browser' --ignore=tests/examples
@@ -29,13 +30,15 @@ lint: $(VENV)/.with-lint
 bench: $(VENV)/.with-bench
 	$(BIN)/python benchmarks/speed.py
 
-$(BIN)/python:
+# Not the interpreter itself: a venv that failed halfway has one, and no pip.
+$(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)
+	touch $@
 
-$(VENV)/.core: pyproject.toml | $(BIN)/python
+$(VENV)/.core: pyproject.toml | $(VENV)/.created
 	$(PIP) --editable .
 	touch $@
 
-$(VENV)/.with-%: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.with-%: pyproject.toml constraints.txt | $(VENV)/.created
 	$(PIP) --editable '.[$*]'
 	touch $@

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    path: Annotated[Path, Argument(help="A DogWhistle folder or file, the human games, or records.")],
+    path: Annotated[Path, Argument(help="`sample`, a DogWhistle folder or file, the human games, or records.")],
     agent: Annotated[str, Option(help="The agent's spec.")] = "embedding",
-    split: options.Split = "dev",
+    split: Annotated[
+        str | None, Option(help="Of a DogWhistle folder: train, dev or test. Default: dev, but test for `sample`.")
+    ] = None,
     task: Annotated[str | None, Option(help="insider or outsider. By default, whichever the data holds.")] = None,
     lang: options.Lang = None,
     predictions: Annotated[Path | None, Option(help="Write each clue's predicted slot to this .tsv or .csv.")] = None,
@@ -29,6 +31,7 @@ def evaluate(
 ) -> None:
     """Report an agent's insider and outsider accuracy on recorded clues."""
     from dwenv import evaluation
+    from dwenv.replays.sample import is_sample
 
     with progress_bar("turns") as progress:
         result = evaluation.evaluate(
@@ -49,20 +52,25 @@ def evaluate(
     for name, accuracy in tasks.items():
         if accuracy.accuracy is None:
             note(f"The {name} labels are missing, or all one placeholder, so there is no accuracy to report.")
+    if is_sample(path) and "test" not in (result.split, path.stem):
+        note("The agent `expert` and the table `tuned` learned from sample's train and dev. Score them on test.")
     if json:
         show_json(result)
         return
     for name, accuracy in tasks.items():
-        show(*_describe(name, result.agent, accuracy))
+        show(*_describe(name, result.agent, result.split, accuracy))
     if predictions:
         note(f"Predictions are in {predictions}")
 
 
-def _describe(task: str, agent: str, result: "Accuracy") -> Iterator[RenderableType]:
+def _describe(task: str, agent: str, split: str | None, result: "Accuracy") -> Iterator[RenderableType]:
+    of_split = f" in the {split} split" if split else ""
     if result.accuracy is None:
-        yield f"{task}: {result.n:,} clues predicted, with no labels to score them by"
+        yield f"{task}: {result.n:,} clues predicted{of_split}, with no labels to score them by"
         return
-    rows = table(f"{task}: {result.n:,} clues, {result.codes:,} codes", "% right", "alone", "jointly", "whole code")
+    rows = table(
+        f"{task}: {result.n:,} clues, {result.codes:,} codes{of_split}", "% right", "alone", "jointly", "whole code"
+    )
     rows.add_row(
         plain(agent),
         percent(result.accuracy, result.interval),

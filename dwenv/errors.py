@@ -1,4 +1,4 @@
-"""The errors that a user can cause, and so can mend."""
+"""The errors that a user can cause, and so can fix."""
 
 from importlib.util import find_spec
 
@@ -36,7 +36,7 @@ class InterruptedRunError(DwenvError):
 
 
 class AgentUnavailableError(InterruptedRunError):
-    """An agent cannot play for now, say because its server is down. This stops a run and forfeits nothing."""
+    """An agent cannot play for now, for example because its server is down. This stops a run and forfeits nothing."""
 
 
 _USUAL_MODULES = {

@@ -27,9 +27,9 @@ _MAX_HEADING_ROWS = 5
 _COLUMNS = 5
 _BROKEN_TURN = "a turn needs three rows, with distinct labels, whose clues make up column 3"
 _LABELS = {form.format(slot): slot for slot in range(SLOTS) for form in ("{}", "{}.0", "{}.00")}
-# The published comma comes first, so that a full-width one inside a clue parts nothing.
+# The published comma comes first, so that a full-width one inside a clue splits nothing.
 _COMMAS = [re.compile(each) for each in (",", "，", "[,，]")]
-# Nobody has published which of these joins a history, so all of them part one.
+# Nobody has published which of these joins a history, so each of them splits one.
 _HISTORY_SEPARATOR = re.compile(r"[\s|/;、]+")
 
 
@@ -53,7 +53,7 @@ class Row(Struct, frozen=True, gc=False):
         return None
 
 
-class Sheet(Struct, frozen=True):
+class DataFile(Struct, frozen=True):
     """A file's rows. Either all have a label, or none has. `skipped` has the line and id of each bad row."""
 
     path: Path
@@ -74,7 +74,7 @@ def check_task(task: str) -> Task:
     raise DwenvError(f"unknown task {task!r}; choose insider or outsider")
 
 
-def find_sheets(folder: Path, split: str, task: Task | None = None) -> dict[Task, Path]:
+def find_data_files(folder: Path, split: str, task: Task | None = None) -> dict[Task, Path]:
     """The split's file for each task, in a DogWhistle folder or in one of its two subfolders."""
     files = sorted(file for pattern in ("*", "*/*") for file in folder.resolve().glob(pattern))
     named = [file for file in files if file.name.lower() == f"{split.lower()}.tsv"]
@@ -87,10 +87,10 @@ def find_sheets(folder: Path, split: str, task: Task | None = None) -> dict[Task
     return {each: folder / file.relative_to(folder.resolve()) for each, file in found.items()}
 
 
-def read_sheet(
+def read_data_file(
     path: PathLike, task: Task | None = None, encoding: str = "utf-8", invalid: InvalidRows | None = None
-) -> Sheet:
-    """Read one file. The task, if not given, is told from the file's path or else from its second column."""
+) -> DataFile:
+    """Read one file. The task, if not given, is inferred from the file's path or else from its second column."""
     path, invalid = Path(path), invalid or InvalidRows()
     skipped = []
 
@@ -101,31 +101,31 @@ def read_sheet(
     lines = split_lines(path, read_text(path, max_megabytes=_MAX_MEGABYTES, encoding=encoding))
     table = list(_cells(lines, reject))
     task = task or _task_of(path, [cells[1] for _, cells in table])
-    marks = {cells[-1] for _, cells in table}
+    labels = {cells[-1] for _, cells in table}
     # A turn's three labels differ, so one value throughout can only be a placeholder.
-    unlabelled = len(marks) == 1 and (len(table) >= CODE_LENGTH or not marks & _LABELS.keys())
+    unlabelled = len(labels) == 1 and (len(table) >= CODE_LENGTH or not labels & _LABELS.keys())
     parsed: dict[str, History] = {}
     rows = []
-    for line, (row_id, joined, context, clue, mark) in table:
+    for line, (row_id, joined, context, clue, label) in table:
         if joined not in parsed:
             parsed[joined] = tuple([_option(cell.strip(), task) for cell in _options(joined)])
         if task == "insider" and not all(parsed[joined]):
             reject(line, row_id, "a keyword is empty (for clue histories, pass --task outsider)")
-        elif not unlabelled and mark not in _LABELS:
-            reject(line, row_id, f"the label is {mark[:20]!r}, not 0, 1, 2 or 3")
+        elif not unlabelled and label not in _LABELS:
+            reject(line, row_id, f"the label is {label[:20]!r}, not 0, 1, 2 or 3")
         else:
-            rows.append(Row(row_id, line, parsed[joined], context, clue, None if unlabelled else _LABELS[mark]))
+            rows.append(Row(row_id, line, parsed[joined], context, clue, None if unlabelled else _LABELS[label]))
     if not rows:
         raise invalid.nothing_read(path, "rows")
-    return Sheet(path, task, lang_of(row.clue for row in rows), rows, skipped)
+    return DataFile(path, task, lang_of(row.clue for row in rows), rows, skipped)
 
 
-def to_records(sheet: Sheet, invalid: InvalidRows) -> Iterator[Record]:
+def to_records(data: DataFile, invalid: InvalidRows) -> Iterator[Record]:
     """One team's side of a game for each set of four keywords, with its turns in file order."""
-    if sheet.task != "insider" or not sheet.labelled:
-        raise DwenvError(f"{sheet.path}: games are rebuilt from keywords and labels, so give a labelled insider file")
+    if data.task != "insider" or not data.labelled:
+        raise DwenvError(f"{data.path}: games are rebuilt from keywords and labels, so give a labelled insider file")
     games: dict[History, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row in sheet.rows:
+    for row in data.rows:
         games[row.options][row.context].append(row)
     for options, by_context in games.items():
         turns: list[Turn] = []
@@ -136,12 +136,12 @@ def to_records(sheet: Sheet, invalid: InvalidRows) -> Iterator[Record]:
                 turns.append(turn)
             else:
                 cause = f"a game of over {MAX_TURNS} turns" if turn else _BROKEN_TURN
-                invalid.report(f"{sheet.path}, line {rows[0].line}", cause)
+                invalid.report(f"{data.path}, line {rows[0].line}", cause)
         if turns:
             yield Record(
                 version=RECORD_VERSION,
                 rules="dogwhistle",
-                lang=sheet.lang,
+                lang=data.lang,
                 keywords=(tuple(option[0] for option in options),),
                 turns=tuple(turns),
                 guesses_recorded=False,
@@ -150,20 +150,20 @@ def to_records(sheet: Sheet, invalid: InvalidRows) -> Iterator[Record]:
 
 def _turn(rows: list[Row], round: int) -> Turn | None:
     """The rows in the order that spells their context, which also copes with commas inside clues."""
-    context = _squeezed(rows[0].context)
+    context = _normalised(rows[0].context)
     for ordered in permutations(rows):
         clues, code = tuple(row.clue for row in ordered), tuple(row.label or 0 for row in ordered)
-        if code in CODES and _squeezed(",".join(clues)) == context:
+        if code in CODES and _normalised(",".join(clues)) == context:
             return Turn(round, "red", code, clues, None, None, interceptable=round > 0)
     return None
 
 
-def _squeezed(context: str) -> str:
+def _normalised(context: str) -> str:
     return "".join(context.replace("，", ",").split())
 
 
 def _options(joined: str) -> list[str]:
-    """Four, if any comma parts the cell in four."""
+    """The cell's four parts, if any kind of comma splits it into four."""
     return next((cells for comma in _COMMAS if len(cells := comma.split(joined)) == SLOTS), joined.split(","))
 
 
@@ -186,7 +186,7 @@ def _cells(lines: list[str], reject: Callable[[int, str, str], None]) -> Iterato
     """Each well-formed row's line and five cells."""
     headings = _MAX_HEADING_ROWS
     for line, cells in split_rows(lines, find_delimiter(lines), columns=_COLUMNS):
-        if (cause := _flaw(cells)) is None:
+        if (cause := _row_fault(cells)) is None:
             headings = 0
             yield line, [*cells, "", ""][:_COLUMNS]
         elif headings and _is_heading(cells):
@@ -195,7 +195,7 @@ def _cells(lines: list[str], reject: Callable[[int, str, str], None]) -> Iterato
             reject(line, cells[0], cause)
 
 
-def _flaw(cells: list[str]) -> str | None:
+def _row_fault(cells: list[str]) -> str | None:
     # The label may be missing, and the clue empty.
     if not _COLUMNS - 2 <= len(cells) <= _COLUMNS:
         return f"expected {_COLUMNS} tab-separated columns, found {len(cells)}"

@@ -66,7 +66,7 @@ class ReplayEnv(OrderedAECEnv):
         self._playback.reset(seed, options)
         self.agents, self.agent_selection = [self._seat], self._seat
         self.truncations = {self._seat: False}
-        self._settle(0.0, illegal=False)
+        self._set_result(0.0, illegal=False)
 
     def step(self, action: Any) -> None:
         self._require_reset()
@@ -81,7 +81,7 @@ class ReplayEnv(OrderedAECEnv):
                 raise
             move = None
         del self._playback.moves[0]
-        self._settle(float(-(move is None) if view.role == "encoder" else move == turn.code), illegal=move is None)
+        self._set_result(float(-(move is None) if view.role == "encoder" else move == turn.code), illegal=move is None)
 
     def view(self, seat: str | None = None) -> View:
         """What the role knew at this point, in the form that agents take."""
@@ -100,7 +100,7 @@ class ReplayEnv(OrderedAECEnv):
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _settle(self, reward: float, illegal: bool) -> None:
+    def _set_result(self, reward: float, illegal: bool) -> None:
         self.rewards = {self._seat: reward}
         self._cumulative_rewards = {self._seat: reward}
         self.terminations = {self._seat: not self._playback.moves}

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike, read_text
 from dwenv.replays.invalid import InvalidRows
-from dwenv.replays.records import flaw
+from dwenv.replays.records import record_fault
 from dwenv.rules.board import Turn
 from dwenv.rules.outcomes import judge
 from dwenv.rules.records import RECORD_VERSION, Entrant, Match, Record
@@ -44,10 +44,9 @@ def read_human_games(path: PathLike, encoding: str, invalid: InvalidRows) -> Ite
     except msgspec.ValidationError:
         games = []
     except (msgspec.DecodeError, RecursionError) as error:
-        lines = "; if it has one of dwenv's records on each line, end its name in .jsonl" * text.startswith(
-            '{"version"'
-        )
-        raise DwenvError(f"{path}: not valid JSON: {error}{lines}") from None
+        is_records = text.startswith('{"version"')
+        advice = "; if it has one of dwenv's records on each line, end its name in .jsonl" if is_records else ""
+        raise DwenvError(f"{path}: not valid JSON: {error}{advice}") from None
     if not any(b"summarized_history" in bytes(game) for game in games):
         raise DwenvError(
             f"{path}: is JSON of another shape than the human games, a list with a summarized_history each"
@@ -77,7 +76,7 @@ def _to_record(history: list[_Turn], number: int) -> Record:
         turns=turns,
         match=Match(_PEOPLE, _INTERCEPTOR, number, number),
     )
-    if cause := flaw(record):
+    if cause := record_fault(record):
         raise DwenvError(cause)
     for _, _, board in record.rounds():
         if outcome := judge(_RULES, *board.tokens, board.round):

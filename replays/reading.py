@@ -30,8 +30,8 @@ def is_dogwhistle(path: Path) -> bool:
 
 def stream_games(path: Path, split: str, encoding: str, invalid: InvalidRows) -> Iterator[Record]:
     if is_dogwhistle(path):
-        file = dogwhistle.find_sheets(path, split, "insider")["insider"] if path.is_dir() else path
-        games = dogwhistle.to_records(dogwhistle.read_sheet(file, None, encoding, invalid), invalid)
+        file = dogwhistle.find_data_files(path, split, "insider")["insider"] if path.is_dir() else path
+        games = dogwhistle.to_records(dogwhistle.read_data_file(file, None, encoding, invalid), invalid)
     elif path.is_dir():
         games = read_records(path / GAMES_FILE, invalid, torn_end=True)
     elif path.suffix.lower() in RECORD_SUFFIXES:

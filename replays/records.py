@@ -63,7 +63,7 @@ def append_records(path: Path, records: Iterable[Record]) -> None:
 
 
 def read_records(path: PathLike, invalid: InvalidRows | None = None, *, torn_end: bool = False) -> Iterator[Record]:
-    """The file's games, one at a time. With `torn_end`, a last line that a kill cut short is passed over."""
+    """The file's games, one at a time. With `torn_end`, a last line left incomplete by a kill is skipped."""
     invalid = invalid or InvalidRows()
     limit = _MAX_LINE_MEGABYTES * MEGABYTE
     try:
@@ -94,11 +94,11 @@ def _parse(line: bytes) -> Record | str:
             version = RECORD_VERSION
         hint = f". {OTHER_FILES}" if b"\0" in line else ""
         return format_fault(version, RECORD_VERSION) or f"not a game record in UTF-8 JSON: {error}{hint}"
-    return format_fault(record.version, RECORD_VERSION) or flaw(record) or record
+    return format_fault(record.version, RECORD_VERSION) or record_fault(record) or record
 
 
-def flaw(record: Record) -> str | None:
-    """Why the record cannot be replayed, if it cannot. Clues and guesses that broke the rules are no flaw."""
+def record_fault(record: Record) -> str | None:
+    """Why the record cannot be replayed, if it cannot. Clues and guesses that broke the rules are accepted."""
     try:
         rules = rule_set(record.rules)
         check_lang(record.lang)

@@ -21,14 +21,19 @@ from dwenv.words.written_clues import split_clues, written_clues
 GAMES = {"train": 1500, "dev": 200, "test": 400}
 _ROUNDS = 4
 _RULES = RULE_SETS["dogwhistle"]
-# Raise it when the dealing changes, so that no earlier files are taken for these.
+# Raise it when the dealing changes, so that cached files are made again.
 _VERSION = 1
 
 
+def is_sample(path: PathLike) -> bool:
+    """Whether the path names the bundled sample. A `sample` of the user's own comes first."""
+    return Path(path).parts[:1] == ("sample",) and not Path("sample").exists()
+
+
 def find_data(path: PathLike, lang: str | None = None) -> Path:
-    """The path itself or, unless the user has a `sample` of their own, the data for `sample` or `sample/en`."""
+    """The path itself, or the bundled data for `sample`, `sample/en` or a file in them."""
     path = Path(path)
-    if path.parts[:1] != ("sample",) or Path("sample").exists():
+    if not is_sample(path):
         return path
     named = path.parts[1:2] and path.parts[1] in LANGUAGES
     folder = _sample_folder(path.parts[1] if named else check_lang(lang or "zh"))
@@ -39,7 +44,7 @@ def find_data(path: PathLike, lang: str | None = None) -> Path:
 
 
 def written_games(clues: Mapping[str, Words], lang: str, games: int, rng: Generator) -> Iterator[Record]:
-    """One team's side of each game, with these keywords and clues. A clue returns only after its keyword's others."""
+    """One team's side of each game, with these keywords and clues. Each keyword's least used clues come first."""
     keywords, uses = list(clues), Counter[tuple[str, str]]()
     for _ in range(games):
         dealt = tuple(keywords[at] for at in rng.choice(len(keywords), _RULES.slots, replace=False))

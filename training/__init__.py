@@ -32,7 +32,7 @@ __all__ = [
 ]
 
 _CURVES = ("tensorboard", "matplotlib")
-_FINETUNING = ("torch", "transformers", "accelerate", *_CURVES)
+_FINETUNING = ("torch", "transformers", "accelerate", "matplotlib")
 # Each trainer's module, and what it imports from the `neural` extra.
 _TRAINERS = {
     "train_choice": ("finetuning.choice", _FINETUNING),

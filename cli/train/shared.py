@@ -41,7 +41,7 @@ Train = Callable[..., Any]
 def fine_tuning(defaults: Schedule) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command the flags that all fine-tuning shares.
 
-    Its first parameter is handed a function that calls one of `dwenv.training`'s by name, with those flags added.
+    Its first parameter receives a function that calls one of `dwenv.training`'s by name, with those flags added.
     That shows progress, and ends the command there if the result has been printed as JSON.
     """
     shared = [

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from dwenv.errors import DwenvError
 
@@ -45,4 +44,5 @@ def remove(path: Path) -> None:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("DWENV_CACHE") or user_cache_path("dwenv"))
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("DWENV_CACHE") or caches / "dwenv")

@@ -54,7 +54,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def short_checksum(data: bytes) -> str:
-    """Runs store these and compare them on resuming, so the way they are made may not change."""
+    """Runs store these and compare them on resuming, so the method must never change."""
     return sha256(data).hexdigest()[:12]
 
 

@@ -1,4 +1,4 @@
-"""Reading users' text files, and writing ours so that a kill leaves none half done."""
+"""Reading users' text files, and writing ours so that a kill leaves none incomplete."""
 
 import mmap
 import os
@@ -52,7 +52,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 @contextmanager
 def appending_lines(path: Path) -> Iterator[Callable[[bytes], None]]:
-    """Gives a function that adds whole lines to the file. A last line that a kill cut short is dropped first."""
+    """Gives a function that adds whole lines to the file. A last line left incomplete by a kill is dropped first."""
     with path.open("ab+", buffering=0) as file:
         if file.tell():
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as saved:

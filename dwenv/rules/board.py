@@ -14,7 +14,7 @@ NO_TOKENS = (Tokens(), Tokens())
 
 
 class Turn(Struct, frozen=True):
-    """A turn once it is revealed. `clues` is `None` if it was forfeited, and a guess if it was illegal or not made."""
+    """A revealed turn. `clues` is `None` if it was forfeited, and so is an illegal or absent guess."""
 
     round: int
     team: Team
@@ -43,7 +43,7 @@ class Turn(Struct, frozen=True):
 
     @property
     def clues_leaked(self) -> int:
-        """How many clues the interceptor put in the right slot. A forfeit concedes them all."""
+        """How many clues the interceptor put in the right slot. After a forfeit, all of them."""
         return len(self.code) if self.intercepted else sum(map(eq, self.code, self.intercept or ()))
 
 

@@ -1,4 +1,4 @@
-"""Moves, each for the view that it answers: checked, read from text, or drawn at random."""
+"""Checking a move against its view, reading one from text, and drawing one at random."""
 
 import re
 import reprlib
@@ -58,7 +58,7 @@ def parse_move(rules: RuleSet, role: Role | None, text: str) -> Any:
 
 
 def random_move(view: View, words: WordList, rng: np.random.Generator) -> Move:
-    """A move drawn evenly from the legal ones that the words allow."""
+    """A move drawn uniformly from the legal ones that the words allow."""
     if isinstance(view, EncoderView):
         return random_clues(view, words, rng)
     if isinstance(view, KeywordView):
@@ -74,7 +74,7 @@ def random_clues(view: EncoderView, words: WordList, rng: np.random.Generator) -
     """Legal clues. Where the list holds no legal word, a clue is empty and the turn will be forfeited."""
     clues: list[str] = []
     for _ in view.code:
-        # Nearly every word is legal, so a few draws spare us checking them all.
+        # Nearly every word is legal, so a few draws usually avoid checking them all.
         draws = (words[int(rng.random() * len(words))] for _ in range(_QUICK_DRAWS))
         clue = next((word for word in draws if view.is_legal(word, clues)), None)
         if clue is None:

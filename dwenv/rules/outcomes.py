@@ -34,26 +34,26 @@ DRAW = Outcome(None, "draw")
 
 
 def judge(rules: RuleSet, red: Tokens, blue: Tokens, rounds_played: int) -> Outcome | None:
-    """The result on tokens, or `None` while the game goes on. A keyword tie-break may yet settle a draw."""
+    """The result on tokens, or `None` while the game goes on. A keyword tie-break may still decide a draw."""
     out_of_rounds = rounds_played >= rules.rounds
-    blue_claim = _claim(rules, blue, red)
+    blue_reason = _winning_reason(rules, blue, red)
     if len(rules.encoding_teams) == 1:
-        return Outcome("blue", blue_claim) if blue_claim else Outcome("red", "survival") if out_of_rounds else None
+        return Outcome("blue", blue_reason) if blue_reason else Outcome("red", "survival") if out_of_rounds else None
 
-    red_claim = _claim(rules, red, blue)
-    if red_claim and not blue_claim:
-        return Outcome("red", red_claim)
-    if blue_claim and not red_claim:
-        return Outcome("blue", blue_claim)
-    return higher_wins(red.points, blue.points, "points") if red_claim or out_of_rounds else None
+    red_reason = _winning_reason(rules, red, blue)
+    if red_reason and not blue_reason:
+        return Outcome("red", red_reason)
+    if blue_reason and not red_reason:
+        return Outcome("blue", blue_reason)
+    return higher_wins(red.points, blue.points, "points") if red_reason or out_of_rounds else None
 
 
 def higher_wins(red: int, blue: int, reason: Reason) -> Outcome:
     return DRAW if red == blue else Outcome("red" if red > blue else "blue", reason)
 
 
-def _claim(rules: RuleSet, own: Tokens, opponents: Tokens) -> Reason | None:
-    """The ground on which a team would win, were the other team to have none."""
+def _winning_reason(rules: RuleSet, own: Tokens, opponents: Tokens) -> Reason | None:
+    """Why the team would win, if the other team had no such reason."""
     if own.interceptions >= rules.tokens:
         return "interceptions"
     if opponents.miscommunications >= rules.tokens:

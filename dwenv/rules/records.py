@@ -76,7 +76,7 @@ class Match(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    """How long a person took over one move."""
+    """How long a person took for one move."""
 
     round: int
     role: Role

@@ -98,7 +98,7 @@ _OPTIONS = {field.name: field.type for field in fields(RuleSet) if field.name !=
 
 
 def rule_set(rules: str | RuleSet) -> RuleSet:
-    """The rules that a spec such as `dogwhistle,rounds=12` names. Either way, their `name` then tells every change."""
+    """The rules that a spec such as `dogwhistle,rounds=12` names. The result's `name` lists every change."""
     if isinstance(rules, str):
         return _parse(rules)
     check_fields(rules)

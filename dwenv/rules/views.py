@@ -1,4 +1,4 @@
-"""All that one seat may know. A view has no field for a secret that its seat is after."""
+"""All that one seat may know. A view has no field for a secret that its seat must guess."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
@@ -79,11 +79,11 @@ class EncoderView(View, frozen=True, kw_only=True):
         return self.fault(clue, chosen) is None
 
     def for_decoder(self, clues: Words) -> "DecoderView":
-        """What the teammate would see, were these clues given."""
+        """What the teammate would see if these clues were given."""
         return DecoderView(**self._public(), keywords=self.keywords, clues=clues)
 
     def for_interceptor(self, clues: Words) -> "InterceptorView":
-        """What an opponent would see, but for keywords of its own, which an encoder does not know."""
+        """What an opponent would see, without its own keywords, which an encoder does not know."""
         rival: dict[str, Any] = {"team": OPPONENT[self.team], "tokens": self.tokens[::-1]}
         return InterceptorView(**self._public() | rival, clues=clues)
 
@@ -104,7 +104,7 @@ class DecoderView(View, frozen=True, kw_only=True):
 
     @property
     def options(self) -> History:
-        """What stands for each slot: its keyword."""
+        """What represents each slot: its keyword."""
         return tuple([(keyword,) for keyword in self.keywords])
 
 
@@ -117,7 +117,7 @@ class InterceptorView(View, frozen=True, kw_only=True):
 
     @property
     def options(self) -> History:
-        """What stands for each slot: its past clues."""
+        """What represents each slot: its past clues."""
         return self.history
 
 

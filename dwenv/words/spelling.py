@@ -1,7 +1,7 @@
 """How words are compared, and what a keyword bans.
 
-A keyword bans a few strings, and a clue is spelled out so that a substring search finds them. That one search
-serves a single clue and, in `Vocabulary`, twenty thousand words at once.
+A keyword bans a few strings. `spell_out` expands a clue into a text in which a substring search finds them. The same
+search serves a single clue and, in `Vocabulary`, twenty thousand words at once.
 """
 
 import re
@@ -28,7 +28,7 @@ _HAN_RUN = re.compile(f"{HAN.pattern}+")
 
 @lru_cache(maxsize=2**16)
 def fold(text: str) -> str:
-    """The form in which words are compared."""
+    """The normal form in which words are compared: case, width, script and invisible characters do not count."""
     if text.isascii() and text.isprintable():
         return text.lower().strip()
     return simplified(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))).casefold().strip()
@@ -65,7 +65,7 @@ def spell_out(clue: str) -> str:
 
 @lru_cache(maxsize=2**14)
 def banned_strings(keyword: str, bans_characters: bool) -> Words:
-    """What a spelled-out clue may not hold, on account of this keyword."""
+    """The strings that this keyword bans from a spelled-out clue."""
     folded = fold(keyword)
     words = _WORD.findall(folded)
     if HAN.search(folded):

@@ -11,7 +11,7 @@ HELD_OUT = 0.2
 
 @cache
 def written_clues(lang: str) -> dict[str, Words]:
-    """Each keyword's clues, from plain to sly."""
+    """Each keyword's clues, from direct to indirect."""
     lines = (DATA / f"clues-{check_lang(lang)}.tsv").read_text("utf-8").splitlines()
     return {keyword: tuple(clues.split(",")) for keyword, clues in (line.split("\t") for line in lines)}
 

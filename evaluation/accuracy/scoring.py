@@ -12,15 +12,16 @@ from dwenv.agents.interface.asking import Failure, ask, isolating_errors
 from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError, MoveError
+from dwenv.evaluation.accuracy.datasets import ROLE_OF, Dataset, read_datasets
 from dwenv.evaluation.accuracy.published import published_accuracy
-from dwenv.evaluation.accuracy.questions import ROLE_OF, Exam, read_exams
 from dwenv.evaluation.statistics.intervals import Interval, clustered_interval
 from dwenv.files.outputs import check_replaceable
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike
 from dwenv.replays.dogwhistle import check_task
 from dwenv.replays.invalid import InvalidRows
-from dwenv.replays.sample import find_data
+from dwenv.replays.reading import is_dogwhistle
+from dwenv.replays.sample import find_data, is_sample
 from dwenv.rules.moves import check_code
 from dwenv.rules.sets import RANGES, Code
 from dwenv.rules.views import GuessView
@@ -66,15 +67,20 @@ class Accuracy(Struct, frozen=True, kw_only=True):
 
 
 class Evaluation(Struct, frozen=True, omit_defaults=True):
+    """`split` is given for a folder in DogWhistle's layout."""
+
     agent: str
     lang: str
     skipped: int
     first_skipped: str | None = None
     insider: Accuracy | None = None
     outsider: Accuracy | None = None
+    split: str | None = None
 
 
-class _Answer(Struct, frozen=True, gc=False):
+class _Prediction(Struct, frozen=True, gc=False):
+    """For one view: each clue's best slot, and the whole code."""
+
     alone: Sequence[int]
     code: Code
     failure: str | None = None
@@ -85,7 +91,7 @@ def evaluate(
     path: PathLike,
     agent: Spec = "embedding",
     *,
-    split: str = "dev",
+    split: str | None = None,
     task: str | None = None,
     lang: str | None = None,
     predictions: PathLike | None = None,
@@ -94,62 +100,73 @@ def evaluate(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Score an agent on a DogWhistle folder or file, on the human games, or on records."""
+    """Score an agent on a DogWhistle folder or file, on the human games, or on records.
+
+    `split` defaults to `dev`, since DogWhistle's `test` may have no labels. For the bundled sample it is `test`,
+    since bundled agents learned from the other two.
+    """
+    split = split or ("test" if is_sample(path) else "dev")
     path, invalid = find_data(path, lang), InvalidRows(skip_invalid)
+    has_splits = path.is_dir() and is_dogwhistle(path)
     if predictions:
         check_replaceable(predictions)
-    exams = read_exams(path, split, check_task(task) if task else None, lang, encoding, invalid)
-    player = make_agent(agent, exams[0].lang)
-    for rules in {view.rules for exam in exams for view in exam.views}:
+    datasets = read_datasets(path, split, check_task(task) if task else None, lang, encoding, invalid)
+    player = make_agent(agent, datasets[0].lang)
+    for rules in {view.rules for dataset in datasets for view in dataset.views}:
         player.check_rules(rules)
-    total, done = sum(len(exam.views) for exam in exams), 0
+    total, done = sum(len(dataset.views) for dataset in datasets), 0
     results: dict[str, Any] = {}
     table: list[Sequence[object]] = [_PREDICTION_COLUMNS]
-    for exam in exams:
-        answers: list[_Answer] = []
-        for batch in _sit(player, exam, seed):
+    for dataset in datasets:
+        answers: list[_Prediction] = []
+        for batch in _predict(player, dataset, seed):
             answers += batch
             if all(answer.failure for answer in answers):
                 raise DwenvError(f"agent {name_of(agent)!r} failed on all of {len(answers)} turns: {batch[0].failure}")
             done += len(batch)
             if progress:
                 progress(done, total)
-        alone = [answers[q.view].alone[q.position] for q in exam.questions]
-        joint = [a if q.lone else answers[q.view].code[q.position] for q, a in zip(exam.questions, alone, strict=True)]
+        alone = [answers[each.view].alone[each.position] for each in dataset.examples]
+        joint = [
+            slot if each.without_turn else answers[each.view].code[each.position]
+            for each, slot in zip(dataset.examples, alone, strict=True)
+        ]
         failures = [answer.failure for answer in answers if answer.failure]
-        results[exam.task] = Accuracy(
+        results[dataset.task] = Accuracy(
             n=len(alone),
             scored_alone=player.overrides("score"),
             forfeits=len(failures),
-            chance=float(np.mean([1 / exam.views[q.view].rules.slots for q in exam.questions])),
-            code_chance=float(np.mean([1 / len(view.rules.codes) for view in exam.views])),
+            chance=float(np.mean([1 / dataset.views[each.view].rules.slots for each in dataset.examples])),
+            code_chance=float(np.mean([1 / len(view.rules.codes) for view in dataset.views])),
             first_forfeit=failures[0] if failures else None,
-            published=published_accuracy(exam.task, split if path.is_dir() else path.stem.lower(), len(alone)),
-            **(_mark(exam, answers, alone, joint) if exam.labelled else {}),
+            published=published_accuracy(dataset.task, split if has_splits else path.stem.lower(), len(alone)),
+            **(_accuracies(dataset, answers, alone, joint) if dataset.labelled else {}),
         )
-        table += _predictions(exam, alone, joint) if predictions else ()
+        table += _prediction_rows(dataset, alone, joint) if predictions else ()
     if predictions:
         write_table(predictions, table)
-    return Evaluation(name_of(agent), exams[0].lang, invalid.count, invalid.first, **results)
+    return Evaluation(
+        name_of(agent), datasets[0].lang, invalid.count, invalid.first, split=split if has_splits else None, **results
+    )
 
 
-def _predictions(exam: Exam, alone: list[int], joint: list[int]) -> list[tuple[object, ...]]:
-    """A row for each of the file's, skipped ones too, so that a submission lines up with it."""
+def _prediction_rows(dataset: Dataset, alone: list[int], joint: list[int]) -> list[tuple[object, ...]]:
+    """A row for each row of the file, including skipped ones, so that a submission lines up with it."""
     rows: list[tuple[int, tuple[object, ...]]] = [
-        (q.line, (exam.task, q.id, exam.views[q.view].clues[q.position], *guesses))
-        for q, *guesses in zip(exam.questions, alone, joint, strict=True)
+        (each.line, (dataset.task, each.id, dataset.views[each.view].clues[each.position], *guesses))
+        for each, *guesses in zip(dataset.examples, alone, joint, strict=True)
     ]
-    rows += [(line, (exam.task, row_id, "", *_NO_GUESS[:2])) for line, row_id in exam.skipped]
+    rows += [(line, (dataset.task, row_id, "", *_NO_GUESS[:2])) for line, row_id in dataset.skipped]
     return [row for _, row in sorted(rows, key=lambda each: each[0])]
 
 
-def _sit(agent: Agent, exam: Exam, seed: int) -> Iterator[list[_Answer]]:
-    """The agent's answers, a batch at a time. It is handed views, and never the exam."""
-    role = ROLE_OF[exam.task]
+def _predict(agent: Agent, dataset: Dataset, seed: int) -> Iterator[list[_Prediction]]:
+    """The agent's answers, a batch at a time. It is given only views, and so no label."""
+    role = ROLE_OF[dataset.task]
     scores_suffice = agent.overrides("score") and not agent.overrides("decode" if role == "decoder" else "intercept")
-    for start in range(0, len(exam.views), _BATCH):
-        views = exam.views[start : start + _BATCH]
-        scored = _scored(agent, views) if agent.overrides("score") else None
+    for start in range(0, len(dataset.views), _BATCH):
+        views = dataset.views[start : start + _BATCH]
+        scored = _from_scores(agent, views) if agent.overrides("score") else None
         if scored and scores_suffice:
             yield scored
             continue
@@ -157,57 +174,62 @@ def _sit(agent: Agent, exam: Exam, seed: int) -> Iterator[list[_Answer]]:
         rngs = [hashed_rng(seed, repr((view.options, view.clues))) for view in views]
         coded = list(map(_from_code, ask(agent, role, views, rngs), views))
         pairs = zip(scored or coded, coded, strict=True)
-        yield [_Answer(first.alone, second.code, first.failure or second.failure) for first, second in pairs]
+        yield [_Prediction(first.alone, second.code, first.failure or second.failure) for first, second in pairs]
 
 
-def _scored(agent: Agent, views: list[GuessView]) -> list[_Answer]:
-    def answers(part: slice) -> list[_Answer]:
+def _from_scores(agent: Agent, views: list[GuessView]) -> list[_Prediction]:
+    def answers(part: slice) -> list[_Prediction]:
         scores = agent.score_batch(views[part])
         codes = best_codes(scores, views[part])
-        return [_Answer(np.argmax(each, axis=-1).tolist(), code) for each, code in zip(scores, codes, strict=True)]
+        return [_Prediction(np.argmax(each, axis=-1).tolist(), code) for each, code in zip(scores, codes, strict=True)]
 
     return [
         _failed(each.detail) if isinstance(each, Failure) else each for each in isolating_errors(answers, len(views))
     ]
 
 
-def _failed(cause: str) -> _Answer:
-    return _Answer(_NO_GUESS, _NO_GUESS, cause)
+def _failed(cause: str) -> _Prediction:
+    return _Prediction(_NO_GUESS, _NO_GUESS, cause)
 
 
-def _from_code(move: Any, view: GuessView) -> _Answer:
+def _from_code(move: Any, view: GuessView) -> _Prediction:
     if isinstance(move, Failure):
         return _failed(move.detail)
     try:
         code = check_code(move, view.rules)
     except MoveError as error:
         return _failed(error.detail)
-    return _Answer(code, code)
+    return _Prediction(code, code)
 
 
-def _mark(exam: Exam, answers: list[_Answer], alone: list[int], joint: list[int]) -> dict[str, Any]:
-    questions = exam.questions
-    labels = np.array([q.label for q in questions])
-    clusters = [q.game for q in questions], [q.topic for q in questions]
-    marks: dict[str, Any] = {"clustered_by": ("game", exam.topic)}
+def _accuracies(dataset: Dataset, answers: list[_Prediction], alone: list[int], joint: list[int]) -> dict[str, Any]:
+    examples = dataset.examples
+    labels = np.array([each.label for each in examples])
+    clusters = [each.game for each in examples], [each.topic for each in examples]
+    figures: dict[str, Any] = {"clustered_by": ("game", dataset.topic)}
     for prefix, guesses in (("", alone), ("joint_", joint)):
-        marks[f"{prefix}accuracy"] = float((labels == guesses).mean())
-        marks[f"{prefix}interval"] = clustered_interval(labels == guesses, *clusters)
+        figures[f"{prefix}accuracy"] = float((labels == guesses).mean())
+        figures[f"{prefix}interval"] = clustered_interval(labels == guesses, *clusters)
 
-    # A clue given twice in one turn has no certain position, so a code is marked as a set of (clue, slot) pairs.
+    # A clue given twice in one turn has no certain position, so a code is scored as a set of (clue, slot) pairs.
     truth: dict[int, set[tuple[str, int | None]]] = defaultdict(set)
-    for q in questions:
-        if not q.lone:
-            truth[q.view].add((exam.views[q.view].clues[q.position], q.label))
-    games = {q.view: q.game for q in questions if len(truth.get(q.view, ())) == len(exam.views[q.view].clues)}
-    right = np.array([truth[v] == set(zip(exam.views[v].clues, answers[v].code, strict=False)) for v in games])
+    for each in examples:
+        if not each.without_turn:
+            truth[each.view].add((dataset.views[each.view].clues[each.position], each.label))
+    # The game of each view whose clues all have a label.
+    games = {
+        each.view: each.game
+        for each in examples
+        if len(truth.get(each.view, ())) == len(dataset.views[each.view].clues)
+    }
+    right = np.array([truth[v] == set(zip(dataset.views[v].clues, answers[v].code, strict=False)) for v in games])
     if games:
         interval = clustered_interval(right, games.values())
-        marks |= {"codes": len(games), "code_accuracy": float(right.mean()), "code_interval": interval}
+        figures |= {"codes": len(games), "code_accuracy": float(right.mean()), "code_interval": interval}
 
-    if all(q.recorded is not None for q in questions):
-        hits = labels == [q.recorded for q in questions]
-        misses = np.bincount([q.view for q in questions], ~hits)
-        by = next(iter(exam.recorded_by)) if len(exam.recorded_by) == 1 else "recorded players"
-        marks["recorded"] = Recorded(by, float(hits.mean()), float((misses == 0).mean()))
-    return marks
+    if all(each.recorded is not None for each in examples):
+        hits = labels == [each.recorded for each in examples]
+        misses = np.bincount([each.view for each in examples], ~hits)
+        by = next(iter(dataset.recorded_by)) if len(dataset.recorded_by) == 1 else "recorded players"
+        figures["recorded"] = Recorded(by, float(hits.mean()), float((misses == 0).mean()))
+    return figures

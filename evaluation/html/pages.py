@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
-from markupsafe import Markup
 
 from dwenv.arguments import checked
 from dwenv.evaluation.html import charts, tables
@@ -79,8 +78,8 @@ def _environment() -> Environment:
     environment.globals.update(
         charts=charts,
         tables=tables,
-        style=Markup("\n".join(map(asset, (*SHARED_STYLES, "report.css")))),
-        script=Markup(script),
+        style="\n".join(map(asset, (*SHARED_STYLES, "report.css"))),
+        script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
     environment.filters.update(commas="{:,}".format, percent=lambda rate: f"{100 * rate:.1f}", elo=round)
@@ -93,4 +92,4 @@ def asset(name: str) -> str:
 
 def _as_text(value: object) -> object:
     """Escaping stops markup, and this stops control characters, which could hide or reorder the text near them."""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return printable(value) if isinstance(value, str) and not hasattr(value, "__html__") else value

@@ -19,7 +19,7 @@ def rate_interval(hits: NDArray[Any], trials: NDArray[Any]) -> Interval:
     if len(trials) < 2:
         return 0.0, 1.0
     rate = hits.sum() / trials.sum()
-    return _wilson(rate, _spread(hits - rate * trials) / trials.sum() ** 2, trials.sum(), len(trials))
+    return _wilson(rate, _sum_of_squares(hits - rate * trials) / trials.sum() ** 2, trials.sum(), len(trials))
 
 
 def clustered_interval(correct: NDArray[np.bool_], *clusterings: Iterable[Hashable]) -> Interval:
@@ -29,18 +29,19 @@ def clustered_interval(correct: NDArray[np.bool_], *clusterings: Iterable[Hashab
     if clusters < 2:
         return 0.0, 1.0
     rate = float(correct.mean())
-    spreads = [_spread(np.bincount(group, correct - rate)) for group in groups]
+    squares = [_sum_of_squares(np.bincount(group, correct - rate)) for group in groups]
     if len(groups) == 2:
-        # Cameron, Gelbach and Miller's sum counts the overlap twice. In small samples it can fall below its parts.
+        # Two-way clustering (Cameron, Gelbach and Miller): both variances minus their overlap's.
+        # In small samples that can fall below either one, so the largest of the three is used.
         overlap = _numbered(zip(*(group.tolist() for group in groups), strict=True))
-        spreads.append(sum(spreads) - _spread(np.bincount(overlap, correct - rate)))
-    return _wilson(rate, max(spreads) / len(correct) ** 2, len(correct), clusters)
+        squares.append(sum(squares) - _sum_of_squares(np.bincount(overlap, correct - rate)))
+    return _wilson(rate, max(squares) / len(correct) ** 2, len(correct), clusters)
 
 
 def mean_interval(values: NDArray[Any]) -> Interval:
-    """Student's, for the mean of independent values."""
-    reach = stdtrit(len(values) - 1, 1 - _TAIL) * values.std(ddof=1) / np.sqrt(len(values))
-    return float(values.mean() - reach), float(values.mean() + reach)
+    """Student's t interval, for the mean of independent values."""
+    half_width = stdtrit(len(values) - 1, 1 - _TAIL) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - half_width), float(values.mean() + half_width)
 
 
 def difference_interval(first: float, first_ends: Interval, second: float, second_ends: Interval) -> Interval:
@@ -53,8 +54,8 @@ def difference_interval(first: float, first_ends: Interval, second: float, secon
 def resampled_totals(by_deal: NDArray[Any], unseen: NDArray[Any], seed: int = 0) -> NDArray[Any]:
     """The column totals of `RESAMPLES` Bayesian bootstraps of the rows.
 
-    A few rows that agree are no proof, so each column also gets a random part of a row that was not seen: `unseen`
-    times a weight that is half a row's on average, as under Jeffreys's prior.
+    A few equal rows would give an interval of no width. So each column also gets a pseudo-observation: `unseen` times
+    a random weight that is half a row's on average, as under Jeffreys's prior.
     """
     rng, deals = np.random.default_rng(seed), len(by_deal)
     flat = by_deal.reshape(deals, -1).astype(np.float64)
@@ -65,7 +66,7 @@ def resampled_totals(by_deal: NDArray[Any], unseen: NDArray[Any], seed: int = 0)
 
 
 def percentile_interval(samples: NDArray[Any], estimate: float, rows: int) -> Interval:
-    """Widened as Student's t is, since the spread of a few rows is itself uncertain (Hesterberg 2015)."""
+    """An expanded percentile interval, since the variance of a few rows is itself uncertain (Hesterberg 2015)."""
     tail = ndtr(stdtrit(max(rows - 1, 1), _TAIL))
     low, high = np.quantile(samples, [tail, 1 - tail])
     return float(min(low, estimate)), float(max(high, estimate))
@@ -76,18 +77,18 @@ def _numbered(labels: Iterable[Hashable]) -> NDArray[np.intp]:
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
 
 
-def _spread(residuals: NDArray[Any]) -> float:
+def _sum_of_squares(residuals: NDArray[Any]) -> float:
     """The sum of squares of the clusters' residuals, corrected for their number."""
     return float(np.square(residuals).sum() * len(residuals) / max(len(residuals) - 1, 1))
 
 
 def _wilson(rate: float, variance: float, rows: float, clusters: int) -> Interval:
-    """Wilson's interval, at the number of independent rows that would give this variance."""
-    size = min(rows, rate * (1 - rate) / variance) if variance else rows
+    """Wilson's interval, for the number of independent rows that would give this variance."""
+    effective_size = min(rows, rate * (1 - rate) / variance) if variance else rows
     if rate in (0, 1):
         # Such rows cannot show how alike a cluster's rows are, so assume the worst.
-        size = clusters
-    pull = float(stdtrit(clusters - 1, 1 - _TAIL)) ** 2 / size
-    centre, reach = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+        effective_size = clusters
+    shrinkage = float(stdtrit(clusters - 1, 1 - _TAIL)) ** 2 / effective_size
+    centre, half_width = rate + shrinkage / 2, np.sqrt(shrinkage * rate * (1 - rate) + shrinkage**2 / 4)
+    low, high = (centre - half_width) / (1 + shrinkage), (centre + half_width) / (1 + shrinkage)
     return float(np.clip(low, 0, rate)), float(np.clip(high, rate, 1))

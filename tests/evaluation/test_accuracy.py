@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from support import CHINESE_ROWS, write_rows
 import dwenv
 from dwenv.agents import Agent
 from dwenv.evaluation import evaluate, tournament
-from dwenv.evaluation.accuracy.questions import read_exams
+from dwenv.evaluation.accuracy.datasets import read_datasets
 from dwenv.evaluation.statistics.intervals import clustered_interval
 from dwenv.replays import read_games
 from dwenv.replays.invalid import InvalidRows
@@ -75,9 +76,9 @@ def test_a_folder_and_the_records_that_it_came_from_score_alike(tmp_path, run):
 
 def test_outsider_rows_are_grouped_into_their_games(tmp_path, run):
     path = write_rows(tmp_path / "rows.tsv", rows_of(run, "outsider"))
-    [exam] = read_exams(path, "dev", None, None, "utf-8", InvalidRows())
-    assert exam.task == "outsider"
-    assert len({question.game for question in exam.questions}) == 2 * 2 * 40
+    [dataset] = read_datasets(path, "dev", None, None, "utf-8", InvalidRows())
+    assert dataset.task == "outsider"
+    assert len({example.game for example in dataset.examples}) == 2 * 2 * 40
 
 
 @pytest.mark.parametrize("separator", ["|", "/", ";", "、"])
@@ -168,3 +169,12 @@ def test_predictions_keep_a_row_for_each_one_skipped(tmp_path):
     evaluate(write_rows(tmp_path / "insider.tsv", rows), skip_invalid=True, predictions=tmp_path / "out.tsv")
     written = [line.split("\t") for line in (tmp_path / "out.tsv").read_text("utf-8").splitlines()[1:]]
     assert [row[1] for row in written] == [row[0] for row in rows] and written[2][3:] == ["-1", "-1"]
+
+
+def test_the_sample_is_scored_on_the_split_that_no_bundled_agent_learned_from(dwenv_cli):
+    _, out, err = dwenv_cli("evaluate", "sample/en")
+    assert "insider: 4,800 clues, 1,600 codes in the test split" in out and "outsider: 3,600" in out and not err
+    _, out, err = dwenv_cli("evaluate", "sample/en", "--split=dev", "--task=insider", "--json")
+    assert json.loads(out)["split"] == "dev" and "learned from" in err
+    write_rows(Path("sample/insider/dev.tsv"), CHINESE_ROWS)
+    assert evaluate("sample").split == "dev"

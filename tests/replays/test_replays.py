@@ -8,7 +8,7 @@ from support import CHINESE_ROWS, RULES, play_script, write_rows
 import dwenv
 from dwenv import engine
 from dwenv.replays import read_games, replay_env, write_records
-from dwenv.replays.dogwhistle import read_sheet
+from dwenv.replays.dogwhistle import read_data_file
 from dwenv.replays.invalid import InvalidRows
 
 CLEAN = "".join("\t".join(row) + "\n" for row in CHINESE_ROWS)
@@ -116,9 +116,9 @@ def test_a_bad_row_is_named_or_costs_only_itself(tmp_path, line, message, at):
     lines = CLEAN.splitlines()
     (tmp_path / "dev.tsv").write_text("\n".join([*lines[:at], line, *lines[at:]]), "utf-8")
     with pytest.raises(dwenv.DwenvError, match=rf"dev\.tsv, line {at + 1}: .*{message}"):
-        read_sheet(tmp_path / "dev.tsv")
+        read_data_file(tmp_path / "dev.tsv")
     invalid = InvalidRows(skip=True)
-    assert (len(read_sheet(tmp_path / "dev.tsv", invalid=invalid).rows), invalid.count) == (6, 1)
+    assert (len(read_data_file(tmp_path / "dev.tsv", invalid=invalid).rows), invalid.count) == (6, 1)
 
 
 def test_dogwhistle_turns_need_not_be_adjacent_and_may_hold_commas(tmp_path):
@@ -157,7 +157,7 @@ def test_replay_env_shows_the_views_of_the_game_itself(role):
 def test_rows_that_the_public_loaders_take_are_read(tmp_path):
     odd = '6\ta,b,c,d\t"x,y,z\t"x\t0\n7\ta,b,c,d\tx,,z"\t\t1\n'
     (tmp_path / "dev.tsv").write_text(odd + CLEAN, "utf-8")
-    rows = read_sheet(tmp_path / "dev.tsv").rows
+    rows = read_data_file(tmp_path / "dev.tsv").rows
     assert len(rows) == 8 and [(row.clues, row.clue) for row in rows[:2]] == [
         (('"x', "y", "z"), '"x'),
         (("x", "", 'z"'), ""),

@@ -14,15 +14,15 @@ from dwenv.agents.neural.choice import ChoiceModel, Option, options_of
 from dwenv.agents.players.trained import MODEL_FOLDER, finetuned
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
-from dwenv.evaluation.accuracy.questions import Exam, read_exams
+from dwenv.evaluation.accuracy.datasets import Dataset, read_datasets
 from dwenv.evaluation.accuracy.scoring import Evaluation, evaluate
 from dwenv.files.text import PathLike
-from dwenv.replays.dogwhistle import TASKS, Task, check_task, find_sheets
+from dwenv.replays.dogwhistle import TASKS, Task, check_task, find_data_files
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.sample import find_data
 from dwenv.rules.sets import SLOTS
 from dwenv.rules.views import GuessView
-from dwenv.training.finetuning.fitting import Lesson, claim_run, dev_sample, fit, processes
+from dwenv.training.finetuning.fitting import Objective, dev_sample, fit, open_run, processes
 from dwenv.training.finetuning.history import CURVE_FILE, History, draw_histories
 from dwenv.training.finetuning.schedule import (
     MAX_TOKENS,
@@ -83,12 +83,12 @@ def train_choice(
     if not path.is_dir():
         raise DwenvError(f"{path}: not a folder; give the one that holds DogWhistle's insider/ and outsider/")
     tasks = [only] if only else list(TASKS)
-    exams = {each: [_read(path, split, each, encoding, invalid) for split in ("train", "dev")] for each in tasks}
+    datasets = {each: [_read(path, split, each, encoding, invalid) for split in ("train", "dev")] for each in tasks}
     for each in tasks if score else ():
-        find_sheets(path, "test", each)
+        find_data_files(path, "test", each)
     note_skipped(watcher, invalid)
-    base = str(model or ENCODERS[exams[tasks[0]][0].lang])
-    rows = {each: (_rows(train), dev_sample(_rows(dev), schedule)) for each, (train, dev) in exams.items()}
+    base = str(model or ENCODERS[datasets[tasks[0]][0].lang])
+    rows = {each: (_rows(train), dev_sample(_rows(dev), schedule)) for each, (train, dev) in datasets.items()}
     rates = SEARCHED_RATES if search else (schedule.learning_rate,)
     share = schedule.shared_by(len(tasks) * len(rates))
 
@@ -97,11 +97,11 @@ def train_choice(
         [[(v.options, v.clues, *rest) for v, *rest in part] for both in rows.values() for part in both]
     )
     histories, kept = {}, {}
-    with claim_run(out, "choice", settings, (*TASKS, CURVE_FILE), overwrite) as folder:
+    with open_run(out, "choice", settings, (*TASKS, CURVE_FILE), overwrite) as folder:
         for each in tasks:
             names = {rate: f"{each}/rate-{rate:g}" if search else each for rate in rates}
             for rate, name in names.items():
-                prepare = partial(_lesson, base, max_tokens, *rows[each])
+                prepare = partial(_objective, base, max_tokens, *rows[each])
                 histories[name] = fit(prepare, replace(share, learning_rate=rate), folder / name, watcher)
             _, rate = max((histories[name].best.dev, rate) for rate, name in names.items())
             kept[str(each)] = rate
@@ -129,19 +129,19 @@ def train_choice(
     return ChoiceResult(spec, histories, kept, scores)
 
 
-def _read(path: Path, split: str, task: Task, encoding: str, invalid: InvalidRows) -> Exam:
-    file = find_sheets(path, split, task)[task]
-    (exam,) = read_exams(file, split, task, None, encoding, invalid)
-    if not exam.labelled:
+def _read(path: Path, split: str, task: Task, encoding: str, invalid: InvalidRows) -> Dataset:
+    file = find_data_files(path, split, task)[task]
+    (dataset,) = read_datasets(file, split, task, None, encoding, invalid)
+    if not dataset.labelled:
         raise DwenvError(f"{file}: has no labels, and training needs them")
-    return exam
+    return dataset
 
 
-def _rows(exam: Exam) -> list[_Row]:
-    return [_Row(exam.views[question.view], question.position, question.label or 0) for question in exam.questions]
+def _rows(dataset: Dataset) -> list[_Row]:
+    return [_Row(dataset.views[example.view], example.position, example.label or 0) for example in dataset.examples]
 
 
-def _lesson(base: str, max_tokens: int, train: list[_Row], dev: list[_Row]) -> Lesson[_Row]:
+def _objective(base: str, max_tokens: int, train: list[_Row], dev: list[_Row]) -> Objective[_Row]:
     chooser = ChoiceModel.untrained(base, max_tokens)
 
     def options(rows: list[_Row]) -> list[Option]:
@@ -155,4 +155,4 @@ def _lesson(base: str, max_tokens: int, train: list[_Row], dev: list[_Row]) -> L
         guesses = chooser.scores(options(dev)).reshape(-1, SLOTS).argmax(axis=1)
         return float(np.mean(guesses == [row.label for row in dev]))
 
-    return Lesson(chooser.model, chooser.tokenizer, train, loss, accuracy)
+    return Objective(chooser.model, chooser.tokenizer, train, loss, accuracy)

@@ -22,8 +22,8 @@ from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.sample import find_data
 from dwenv.rules.sets import SLOTS
-from dwenv.training.finetuning.fitting import Lesson, claim_run, dev_sample, fit, processes
-from dwenv.training.finetuning.history import FIT_WRITES, History
+from dwenv.training.finetuning.fitting import Objective, dev_sample, fit, open_run, processes
+from dwenv.training.finetuning.history import FIT_OUTPUTS, History
 from dwenv.training.finetuning.pairs import Pair, read_pairs
 from dwenv.training.finetuning.schedule import DUAL, SILENT, Schedule, Watcher, note_skipped
 from dwenv.training.folder import checksum
@@ -75,19 +75,19 @@ def train_dual(
     listed = load_vectors("default", lang).words if words is None else load_vocabulary(words)
     exported = [*listed, *load_deck(lang=lang), *_words_of(train)]
 
-    def prepare() -> Lesson[Pair]:
+    def prepare() -> Objective[Pair]:
         encoder, known = WordEncoder(base, prompts), set(train)
-        return Lesson(
+        return Objective(
             encoder.model,
             encoder.tokenizer,
             train,
-            loss=lambda batch: _contrast(encoder, batch, known),
+            loss=lambda batch: _contrastive_loss(encoder, batch, known),
             measure=lambda: _accuracy(encoder, dev, dim),
         )
 
     settings = {"model": base, "prompts": prompts, "lang": lang, "dim": dim, "schedule": schedule}
     settings |= {"data": checksum([train, dev]), "words": checksum(exported)}
-    with claim_run(out, "dual", settings, (*FIT_WRITES, TABLE_FILE), overwrite) as folder:
+    with open_run(out, "dual", settings, (*FIT_OUTPUTS, TABLE_FILE), overwrite) as folder:
         history = fit(prepare, schedule, folder, watcher)
         if processes().is_main_process and not (folder / TABLE_FILE).exists():
             watcher.note(f"Exporting {len(set(exported)):,} words")
@@ -111,13 +111,13 @@ def _words_of(pairs: Sequence[Pair]) -> list[str]:
     return list(dict.fromkeys(word for pair in pairs for word in pair))
 
 
-def _contrast(encoder: WordEncoder, batch: list[Pair], known: set[Pair]) -> torch.Tensor:
+def _contrastive_loss(encoder: WordEncoder, batch: list[Pair], known: set[Pair]) -> torch.Tensor:
     """Each word must pick its partner from all the batch's words, leaving aside its other known partners."""
     words = _words_of(batch)
     states = encoder(words)
     row = {word: at for at, word in enumerate(words)}
     links = [*batch, *((clue, keyword) for keyword, clue in batch)]
-    excused = [
+    is_false_negative = [
         [w != partner and (w == word or (word, w) in known or (w, word) in known) for w in words]
         for word, partner in links
     ]
@@ -125,7 +125,7 @@ def _contrast(encoder: WordEncoder, batch: list[Pair], known: set[Pair]) -> torc
         # Centred, as the exported table is.
         directions = functional.normalize(states - states.mean(dim=0))
         logits = directions[[row[word] for word, _ in links]] @ directions.T / _TEMPERATURE
-        logits = logits.masked_fill(torch.tensor(excused, device=states.device), -torch.inf)
+        logits = logits.masked_fill(torch.tensor(is_false_negative, device=states.device), -torch.inf)
         return functional.cross_entropy(
             logits, torch.tensor([row[partner] for _, partner in links], device=states.device)
         )

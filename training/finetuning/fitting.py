@@ -36,10 +36,10 @@ from dwenv.training.finetuning.history import (
     CHECKPOINTS,
     Check,
     History,
+    apply_history,
     checkpoint_path,
     commit,
     read_history,
-    settle,
     staging_path,
 )
 from dwenv.training.finetuning.schedule import SILENT, Schedule, Watcher, rate_factor
@@ -50,8 +50,8 @@ _MAX_UNSAVED_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Lesson(Generic[Example]):
-    """A model and what it is to learn.
+class Objective(Generic[Example]):
+    """A model, its training examples, its loss and its dev metric.
 
     `loss` tokenizes a batch, puts it on `model.device` and gives its mean loss. `measure` gives the dev metric,
     which is better when higher; it is called in evaluation mode, with no gradients.
@@ -65,22 +65,22 @@ class Lesson(Generic[Example]):
     metric: str = "dev accuracy"
 
 
-def fit(prepare: Callable[[], Lesson[Any]], schedule: Schedule, folder: Path, watcher: Watcher = SILENT) -> History:
-    """Train, or go on from the folder's last save. The best model is left in its `model/`, beside a learning curve.
+def fit(prepare: Callable[[], Objective[Any]], schedule: Schedule, folder: Path, watcher: Watcher = SILENT) -> History:
+    """Train, or resume from the folder's last save. The best model is left in its `model/`, beside a learning curve.
 
-    The folder is one that `claim_run` gave for `FIT_WRITES`, or lies inside one. `prepare` is called after seeding,
+    The folder is one that `open_run` gave for `FIT_OUTPUTS`, or lies inside one. `prepare` is called after seeding,
     and not at all if the training has finished.
     """
     history = read_history(folder)
     processes().wait_for_everyone()
     if history and processes().is_main_process:
-        settle(folder, history)
+        apply_history(folder, history)
     if not (history and history.finished):
         set_seed(schedule.seed)
-        lesson = prepare()
+        objective = prepare()
         if schedule.layers:
-            _freeze_below(lesson.model, schedule.layers)
-        monitor = _Monitor(lesson, schedule, folder, history or History(metric=lesson.metric), watcher)
+            _freeze_below(objective.model, schedule.layers)
+        monitor = _Monitor(objective, schedule, folder, history or History(metric=objective.metric), watcher)
         resume = checkpoint_path(folder, history.step) if history and history.step else None
         if resume and not resume.is_dir():
             raise DwenvError(f"{resume}: is missing, so the run cannot resume; pass --overwrite to start again")
@@ -93,7 +93,7 @@ def fit(prepare: Callable[[], Lesson[Any]], schedule: Schedule, folder: Path, wa
 
 
 @contextmanager
-def claim_run(out: PathLike, kind: str, settings: object, writes: Sequence[str], overwrite: bool) -> Iterator[Path]:
+def open_run(out: PathLike, kind: str, settings: object, writes: Sequence[str], overwrite: bool) -> Iterator[Path]:
     """`open_training`, done by the first process on behalf of all that `accelerate launch` started."""
     with ExitStack() as stack:
         if processes().is_main_process:
@@ -115,20 +115,21 @@ class _Monitor(TrainerCallback):
     """Keeps the clock, and decides when to measure, to save and to stop."""
 
     def __init__(
-        self, lesson: Lesson[Any], schedule: Schedule, folder: Path, history: History, watcher: Watcher
+        self, objective: Objective[Any], schedule: Schedule, folder: Path, history: History, watcher: Watcher
     ) -> None:
-        self.lesson, self.schedule, self.folder, self.history = lesson, schedule, folder, history
-        self.leads = processes().is_main_process
-        self.watcher = watcher if self.leads else SILENT
-        self.steps = schedule.steps or schedule.epochs * math.ceil(len(lesson.examples) / schedule.batch_size)
+        self.objective, self.schedule, self.folder, self.history = objective, schedule, folder, history
+        self.is_main = processes().is_main_process
+        self.watcher = watcher if self.is_main else SILENT
+        self.steps = schedule.steps or schedule.epochs * math.ceil(len(objective.examples) / schedule.batch_size)
         self.seconds = history.seconds
         self.losses: list[Tensor] = []
 
-    def spent(self, step: float, seconds: float) -> float:
+    def progress(self, step: float, seconds: float) -> float:
+        """The share of the budget of steps or minutes that has been used."""
         return max(step / self.steps, seconds / (60 * (self.schedule.minutes or math.inf)))
 
     def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        self.watcher.note(f"Training {self.folder} on {len(self.lesson.examples):,} examples")
+        self.watcher.note(f"Training {self.folder} on {len(self.objective.examples):,} examples")
         if self.history.checks:
             self.watcher.note(f"Resuming from step {self.history.step:,}")
         else:
@@ -137,15 +138,15 @@ class _Monitor(TrainerCallback):
         self.started = monotonic() - self.seconds
 
     def on_optimizer_step(self, args: TrainingArguments, *_: Any, **__: Any) -> None:
-        # Every process goes by the first one's clock, or they would stop at different steps.
+        # Every process uses the first one's clock, or they would stop at different steps.
         self.seconds = float(broadcast(torch.tensor(monotonic() - self.started, device=args.device)))
 
     def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         step, last = state.global_step, self.history.checks[-1]
-        spent = self.spent(step, self.seconds)
-        self.watcher.progress(step, max(step, round(step / spent)))
-        self.history.finished = control.should_training_stop = spent >= 1
-        due = int(spent * self.schedule.checks) > int(self.spent(last.step, last.seconds) * self.schedule.checks)
+        progress = self.progress(step, self.seconds)
+        self.watcher.progress(step, max(step, round(step / progress)))
+        self.history.finished = control.should_training_stop = progress >= 1
+        due = int(progress * self.schedule.checks) > int(self.progress(last.step, last.seconds) * self.schedule.checks)
         if due or self.history.finished:
             self._check(step)
         if self.history.finished:
@@ -158,42 +159,44 @@ class _Monitor(TrainerCallback):
         self._commit(state.global_step)
 
     def _check(self, step: int) -> None:
-        model = self.lesson.model
+        model = self.objective.model
         loss = float(torch.stack(self.losses).mean()) if self.losses else None
         self.losses.clear()
         if loss is not None and not math.isfinite(loss):
             raise DwenvError(f"training diverged by step {step:,}; lower --learning-rate")
         model.eval()
         with torch.no_grad(), torch.autocast(model.device.type, torch.bfloat16, enabled=self.schedule.bfloat16):
-            check = Check(step, self.seconds, loss, float(self.lesson.measure()))
+            check = Check(step, self.seconds, loss, float(self.objective.measure()))
         self.history.checks.append(check)
-        losing = "" if loss is None else f"loss {loss:.3f}, "
-        self.watcher.note(f"step {step:,}, {self.seconds / 60:.1f} min: {losing}{self.lesson.metric} {check.dev:.3f}")
-        if self.leads and self.history.best is check:
+        loss_text = "" if loss is None else f"loss {loss:.3f}, "
+        self.watcher.note(
+            f"step {step:,}, {self.seconds / 60:.1f} min: {loss_text}{self.objective.metric} {check.dev:.3f}"
+        )
+        if self.is_main and self.history.best is check:
             model.save_pretrained(staging_path(self.folder, step))
-            self.lesson.tokenizer.save_pretrained(staging_path(self.folder, step))
+            self.objective.tokenizer.save_pretrained(staging_path(self.folder, step))
 
     def _commit(self, step: int) -> None:
         self.history.step, self.history.seconds = step, self.seconds
-        if self.leads:
+        if self.is_main:
             commit(self.folder, self.history)
 
 
-class _Learner(nn.Module):
-    """The lesson as the Trainer wants it: a module from a batch to its loss."""
+class _LossModule(nn.Module):
+    """The objective in the form that the Trainer takes: a module from a batch to its loss."""
 
     # The Trainer reads this when it resumes from a checkpoint that leaves frozen weights out.
     _keys_to_ignore_on_save = None
 
     def __init__(self, monitor: _Monitor) -> None:
         super().__init__()
-        self.model = monitor.lesson.model
+        self.model = monitor.objective.model
         self.monitor = monitor
 
     def forward(self, rows: Tensor) -> dict[str, Tensor]:
-        lesson = self.monitor.lesson
+        objective = self.monitor.objective
         self.model.train()
-        loss = lesson.loss([lesson.examples[row] for row in rows.tolist()])
+        loss = objective.loss([objective.examples[row] for row in rows.tolist()])
         self.monitor.losses.append(loss.detach().float())
         return {"loss": loss}
 
@@ -218,14 +221,14 @@ class _Trainer(Trainer):
             remove_unused_columns=False,
             dataloader_pin_memory=False,
         )
-        # Several GPUs take a process each. DataParallel would copy a model that the lesson's loss cannot see.
+        # Several GPUs take a process each. DataParallel would copy a model that the objective's loss cannot see.
         arguments._n_gpu = min(arguments.n_gpu, 1)
-        self.learner = _Learner(monitor)
+        self.loss_module = _LossModule(monitor)
         super().__init__(
-            self.learner,
+            self.loss_module,
             arguments,
             data_collator=lambda rows: {"rows": torch.tensor(rows)},
-            train_dataset=range(len(monitor.lesson.examples)),
+            train_dataset=range(len(monitor.objective.examples)),
             callbacks=[monitor],
         )
         self.remove_callback(PrinterCallback)
@@ -236,7 +239,7 @@ class _Trainer(Trainer):
         assert optimizer
         # At the middle of each step, so that neither the first nor the last has a rate of zero.
         self.lr_scheduler = LambdaLR(
-            optimizer, lambda step: rate_factor(self.monitor.spent(step + 0.5, self.monitor.seconds))
+            optimizer, lambda step: rate_factor(self.monitor.progress(step + 0.5, self.monitor.seconds))
         )
         return self.lr_scheduler
 
@@ -245,7 +248,9 @@ class _Trainer(Trainer):
         folder = Path(output_dir or self.monitor.folder / CHECKPOINTS)
         folder.mkdir(parents=True, exist_ok=True)
         if self.args.should_save:
-            trained = {name: each.contiguous() for name, each in self.learner.named_parameters() if each.requires_grad}
+            trained = {
+                name: each.contiguous() for name, each in self.loss_module.named_parameters() if each.requires_grad
+            }
             save_file(trained, folder / SAFE_WEIGHTS_NAME)
 
 

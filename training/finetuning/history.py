@@ -1,6 +1,6 @@
-"""What one model's training has come to so far, and the files that go with it.
+"""One model's training history, and the files that go with it.
 
-Writing `history.json` is the one act that makes a save count. Checkpoints are written before it, and moved or
+A save counts once `history.json` is written. Checkpoints are written before it, and moved or
 deleted only after it, so a kill at any moment leaves either the earlier save or the later one whole.
 """
 
@@ -17,7 +17,7 @@ CHECKPOINTS = "checkpoints"
 CURVE_FILE = "curve.png"
 _HISTORY_FILE = "history.json"
 _VERSION = 1
-FIT_WRITES = (MODEL_FOLDER, CHECKPOINTS, CURVE_FILE, _HISTORY_FILE)
+FIT_OUTPUTS = (MODEL_FOLDER, CHECKPOINTS, CURVE_FILE, _HISTORY_FILE)
 
 
 class Check(Struct, frozen=True):
@@ -63,11 +63,11 @@ def commit(folder: Path, history: History) -> None:
     if history.step:
         draw_histories(folder, {"": history})
     write_json(folder / _HISTORY_FILE, history)
-    settle(folder, history)
+    apply_history(folder, history)
 
 
-def settle(folder: Path, history: History) -> None:
-    """Bring the folder into line with its saved history. Doing so twice does no harm."""
+def apply_history(folder: Path, history: History) -> None:
+    """Move the best model into place, and delete old checkpoints. It is safe to repeat."""
     for file in list(staging_path(folder, history.best.step).glob("*")):
         (folder / MODEL_FOLDER).mkdir(exist_ok=True)
         file.replace(folder / MODEL_FOLDER / file.name)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dwenv.errors import DwenvError
 from dwenv.files.delimited import Row, columns_by_kind, four_keywords, is_header, read_table
 from dwenv.files.text import PathLike
-from dwenv.replays.dogwhistle import find_sheets, read_sheet
+from dwenv.replays.dogwhistle import find_data_files, read_data_file
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.reading import is_dogwhistle, stream_games
 from dwenv.rules.sets import SLOTS
@@ -43,7 +43,7 @@ def read_pairs(path: PathLike, encoding: str = "utf-8", invalid: InvalidRows | N
     """
     path, invalid = Path(path), invalid or InvalidRows()
     if is_dogwhistle(path) and path.is_dir():
-        files = (find_sheets(path, split, "insider")["insider"] for split in ("train", "dev"))
+        files = (find_data_files(path, split, "insider")["insider"] for split in ("train", "dev"))
         train, dev = (_from_dogwhistle(file, encoding, invalid) for file in files)
     else:
         read = _from_file if is_dogwhistle(path) else _from_games
@@ -61,10 +61,10 @@ def _hold_out(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
 
 
 def _from_dogwhistle(path: Path, encoding: str, invalid: InvalidRows) -> list[Pair]:
-    sheet = read_sheet(path, None, encoding, invalid)
-    if sheet.task != "insider" or not sheet.labelled:
+    data = read_data_file(path, None, encoding, invalid)
+    if data.task != "insider" or not data.labelled:
         raise DwenvError(f"{path}: pairs are made of keywords and labels, so give a labelled insider file")
-    return [Pair(row.options[row.label or 0][0], row.clue) for row in sheet.rows if row.clue]
+    return [Pair(row.options[row.label or 0][0], row.clue) for row in data.rows if row.clue]
 
 
 def _from_games(path: Path, encoding: str, invalid: InvalidRows) -> Iterator[Pair]:

@@ -1,4 +1,4 @@
-"""How long and how fast a model is trained, and who is told as it goes."""
+"""The settings of fine-tuning, and the callbacks that report its progress."""
 
 from collections.abc import Callable
 from math import inf
@@ -73,6 +73,6 @@ def note_skipped(watcher: Watcher, invalid: InvalidRows) -> None:
         watcher.note(f"Skipped {invalid.count:,} invalid rows. The first: {invalid.first}")
 
 
-def rate_factor(spent: float) -> float:
-    """Linear warm-up, then linear decay to zero, by the share of the budget that is spent."""
-    return max(0.0, min(spent / WARM_UP, (1 - spent) / (1 - WARM_UP)))
+def rate_factor(progress: float) -> float:
+    """Linear warm-up, then linear decay to zero, by the share of the budget that has been used."""
+    return max(0.0, min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP)))

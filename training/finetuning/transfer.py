@@ -18,7 +18,7 @@ from dwenv.evaluation.statistics.intervals import Interval, mean_interval
 from dwenv.files.formats import write_json
 from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
-from dwenv.training.finetuning.fitting import Lesson, claim_run, dev_sample, fit, processes
+from dwenv.training.finetuning.fitting import Objective, dev_sample, fit, open_run, processes
 from dwenv.training.finetuning.history import CURVE_FILE, History, draw_histories, read_history
 from dwenv.training.finetuning.schedule import MAX_TOKENS, PAPER, SEEDS, SILENT, Schedule, Watcher, note_skipped
 from dwenv.training.finetuning.sentence_pairs import SentencePair, find_split, read_sentence_pairs
@@ -30,7 +30,7 @@ _DEV_BATCH = 64
 
 
 class Estimate(Struct, frozen=True):
-    """A mean over seeds, with its 95% t interval. That covers the chance in training, not in the dev set's making."""
+    """A mean over seeds, with its 95% t interval. That covers training's randomness, not the choice of dev rows."""
 
     mean: float
     interval: Interval
@@ -38,7 +38,7 @@ class Estimate(Struct, frozen=True):
 
 
 class TransferResult(Struct, frozen=True, kw_only=True):
-    """Each model's best dev accuracy, on `dev_rows` rows. `difference` is `transferred` less `plain`, seed by seed."""
+    """Each model's best dev accuracy, on `dev_rows` rows. `difference` is `transferred` minus `plain`, by seed."""
 
     version: int = _VERSION
     model: str
@@ -88,11 +88,11 @@ def train_transfer(
     settings = {"insider": weights_checksum(checkpoint), "seeds": seeds, "max_tokens": max_tokens, "schedule": schedule}
     settings["data"] = checksum([train, held])
     histories: dict[str, History] = {}
-    with claim_run(out, "transfer", settings, (*starts, CURVE_FILE, _RESULT_FILE), overwrite) as folder:
+    with open_run(out, "transfer", settings, (*starts, CURVE_FILE, _RESULT_FILE), overwrite) as folder:
         for seed in numbers:
             for arm, start in starts.items():
                 name = f"{arm}/seed-{seed}"
-                prepare = partial(_lesson, start, max_tokens, train, held)
+                prepare = partial(_objective, start, max_tokens, train, held)
                 histories[name] = fit(prepare, replace(share, seed=seed), folder / name, watcher)
         plain, transferred = ([histories[f"{arm}/seed-{seed}"].best.dev for seed in numbers] for arm in starts)
         result = TransferResult(
@@ -114,7 +114,9 @@ def _estimate(values: list[float], lowest: float) -> Estimate:
     return Estimate(float(np.mean(values)), (max(low, lowest), min(high, 1.0)), values)
 
 
-def _lesson(start: str, max_tokens: int, train: list[SentencePair], dev: list[SentencePair]) -> Lesson[SentencePair]:
+def _objective(
+    start: str, max_tokens: int, train: list[SentencePair], dev: list[SentencePair]
+) -> Objective[SentencePair]:
     model, tokenizer = load_pretrained(start, "sentence-pair classifier", new_head=True, num_labels=2)
     limit = min(max_tokens, token_limit(model, tokenizer))
 
@@ -127,4 +129,6 @@ def _lesson(start: str, max_tokens: int, train: list[SentencePair], dev: list[Se
         batches = (logits_and_labels(dev[at : at + _DEV_BATCH]) for at in range(0, len(dev), _DEV_BATCH))
         return sum(int((logits.argmax(dim=1) == labels).sum()) for logits, labels in batches) / len(dev)
 
-    return Lesson(model, tokenizer, train, lambda batch: functional.cross_entropy(*logits_and_labels(batch)), accuracy)
+    return Objective(
+        model, tokenizer, train, lambda batch: functional.cross_entropy(*logits_and_labels(batch)), accuracy
+    )

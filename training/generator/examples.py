@@ -65,7 +65,7 @@ def _played(path: Path, split: str, encoding: str, invalid: InvalidRows) -> Iter
 
 
 def _dealt(pairs: list[Pair], lang: str) -> Iterator[Example]:
-    """Each pair with three other keywords, and a few of its keyword's other clues as its past."""
+    """Each pair with three random other keywords, and a few of its keyword's other clues as its history."""
     random, clues_of = Random(0), defaultdict[str, list[str]](list)
     for keyword, clue in sorted(set(pairs)):
         clues_of[keyword].append(clue)

@@ -1,4 +1,4 @@
-"""How good a generator's clues are as they come, with no listener to choose among them."""
+"""The quality of a generator's raw samples, with no listener to choose among them."""
 
 from collections.abc import Collection, Sequence
 
@@ -24,8 +24,8 @@ class Quality(Struct, frozen=True):
     novel: float
 
 
-def judge_clues(examples: Sequence[Example], clues: Sequence[str], trained_on: Collection[str]) -> Quality:
-    """Judge a clue for each example. `trained_on` holds the folded clues of the training data."""
+def measure_quality(examples: Sequence[Example], clues: Sequence[str], trained_on: Collection[str]) -> Quality:
+    """`clues` has one for each example. `trained_on` holds the folded clues of the training data."""
     listener = EmbeddingAgent()
     legal = [(each, clue) for each, clue in zip(examples, clues, strict=True) if each.view.is_legal(clue)]
     # The prompt holds people's past clues, and a copy of one would be read through no merit of the model's.

@@ -13,12 +13,12 @@ from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.sample import find_data
 from dwenv.seeds import hashed_rng
-from dwenv.training.finetuning.fitting import Lesson, claim_run, dev_sample, fit
-from dwenv.training.finetuning.history import FIT_WRITES, History
+from dwenv.training.finetuning.fitting import Objective, dev_sample, fit, open_run
+from dwenv.training.finetuning.history import FIT_OUTPUTS, History
 from dwenv.training.finetuning.schedule import SILENT, Schedule, Watcher, note_skipped
 from dwenv.training.folder import checksum
 from dwenv.training.generator.examples import DEFAULT_MODEL, GENERATOR, Example, read_examples
-from dwenv.training.generator.quality import Quality, judge_clues
+from dwenv.training.generator.quality import Quality, measure_quality
 from dwenv.training.generator.start import read_config, starting_model
 from dwenv.words.spelling import fold
 
@@ -68,11 +68,11 @@ def train_generator(
 
     def quality(writer: ClueModel, rows: list[Example]) -> Quality:
         samples = writer.sample([row[:2] for row in rows], 1, hashed_rng(schedule.seed, "generator"))
-        return judge_clues(rows, [clue for [clue] in samples], trained_on)
+        return measure_quality(rows, [clue for [clue] in samples], trained_on)
 
-    def prepare() -> Lesson[Example]:
+    def prepare() -> Objective[Example]:
         writer = starting_model(model, tokenizer, lang)
-        return Lesson(
+        return Objective(
             writer.model,
             writer.tokenizer,
             _writable(examples.train, writer, watcher),
@@ -83,12 +83,12 @@ def train_generator(
 
     data = [[(view.keywords, view.history[slot], slot, clue) for view, slot, clue in part] for part in examples[:2]]
     settings = {"model": config or model, "tokenizer": tokenizer, "schedule": schedule, "data": checksum(data)}
-    with claim_run(out, "generator", settings, FIT_WRITES, overwrite) as folder:
+    with open_run(out, "generator", settings, FIT_OUTPUTS, overwrite) as folder:
         history = fit(prepare, schedule, folder, watcher)
         after = quality(ClueModel.load(folder / MODEL_FOLDER), reported)
     set_seed(schedule.seed)
     before = quality(starting_model(model, tokenizer, lang), reported)
-    recorded = judge_clues(reported, [each.clue for each in reported], trained_on)
+    recorded = measure_quality(reported, [each.clue for each in reported], trained_on)
     seen = {each.keyword for each in examples.train}
     unseen = sum(each.keyword not in seen for each in reported) / len(reported)
     return GeneratorResult(f"generator,path={Path(out)}", history, split, unseen, before, after, recorded)

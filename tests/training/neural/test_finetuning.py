@@ -157,10 +157,10 @@ def test_only_the_top_layers_train_and_the_best_check_is_kept(encoder, tmp_path)
         return next(marks)
 
     examples = [Option("甲", "甲", "山")]
-    lesson = fitting.Lesson(
+    objective = fitting.Objective(
         chooser.model, chooser.tokenizer, examples, lambda rows: chooser.logits(rows).sum(), measure
     )
-    assert fitting.fit(lambda: lesson, replace(LEARN, steps=4, layers=1, checks=2), tmp_path).best.step == 2
+    assert fitting.fit(lambda: objective, replace(LEARN, steps=4, layers=1, checks=2), tmp_path).best.step == 2
     torch.testing.assert_close(weights(tmp_path), seen[1])
     before, after = load_file(f"{encoder}/model.safetensors"), weights(tmp_path)
     changed = {name for name in before.keys() & after.keys() if not torch.equal(before[name], after[name])}

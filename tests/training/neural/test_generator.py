@@ -15,7 +15,7 @@ from dwenv.seeds import hashed_rng
 from dwenv.training import Schedule, train_generator
 from dwenv.training.finetuning.schedule import SILENT
 from dwenv.training.generator.examples import Example, read_examples
-from dwenv.training.generator.quality import Quality, judge_clues
+from dwenv.training.generator.quality import Quality, measure_quality
 from dwenv.training.generator.start import starting_model
 
 # Model-written. No clue shares a character with a keyword.
@@ -153,5 +153,5 @@ def test_games_give_true_histories_and_pairs_dealt_ones(tmp_path):
 
 def test_a_copied_or_illegal_clue_earns_nothing():
     view = EncoderView(keywords=KEYWORDS[:4], code=(0, 1, 2), history=(("护士",), (), (), ()))
-    quality = judge_clues([Example(view, 0, "")] * 4, ["医院", "护士", "病人", "音乐"], trained_on={"病人"})
+    quality = measure_quality([Example(view, 0, "")] * 4, ["医院", "护士", "病人", "音乐"], trained_on={"病人"})
     assert quality == Quality(n=4, legal=0.75, usable=0.5, read=0.25, novel=0.25)

@@ -28,10 +28,10 @@ def build(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Make a table from a bundled recipe or from any Hugging Face encoder."""
-    from dwenv.agents.vectors.building import write_table
+    from dwenv.agents.vectors.building import save_built_table
 
     with progress_bar("words") as progress:
-        path = write_table(
+        path = save_built_table(
             out,
             recipe=recipe,
             model=model,

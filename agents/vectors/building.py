@@ -42,7 +42,7 @@ def build_table(
     """A table from an encoder, named as on the Hugging Face Hub or by its folder.
 
     `words` defaults to those of the language's bundled tables. `WordEncoder` describes `prompts` and
-    `modules_from`. `progress` is told how many words are done, and how many there are.
+    `modules_from`. `progress` is called with the number of words done and their total.
     """
     check_lang(lang)
     words = list(dict.fromkeys(_bundled_words(lang) if words is None else words))
@@ -56,13 +56,19 @@ def build_table(
     from dwenv.agents.vectors.encoder import WordEncoder
 
     encoder = WordEncoder(str(model), prompts, modules_from).to(torch.bfloat16 if bfloat16 else torch.float32)
+    return VectorTable(words, reduced_vectors(encoder, words, dim, progress), lang=lang, models=(str(model),))
+
+
+def reduced_vectors(encoder: "WordEncoder", words: list[str], dim: int, progress: Progress | None) -> Floats:
+    """Words x `dim`, or fewer dimensions if the states have fewer."""
     states = encode_words(encoder, words, progress)
     if not np.ptp(states, axis=0).any():
-        raise DwenvError(f"{model!r} gives every word the same vector; does it know their language?")
-    return VectorTable(words, reduce_states(states, dim), lang=lang, models=(str(model),))
+        name = encoder.model.name_or_path
+        raise DwenvError(f"{name!r} gives every word the same vector; does it know their language?")
+    return reduce_states(states, dim)
 
 
-def write_table(
+def save_built_table(
     out: PathLike | None,
     *,
     recipe: str | None = None,

@@ -20,7 +20,7 @@ def dual(
     prompt: Annotated[list[str] | None, Option(help="For a masked model: a text with {} and [MASK].")] = None,
     lang: options.Lang = None,
     words: Annotated[
-        Path | None, Option(help="Words to export, one on each line. Default: the bundled table's.")
+        Path | None, Option(help="Words to encode, one on each line. Default: the bundled table's.")
     ] = None,
     dim: Annotated[int | None, Option(help="The table's dimensions. Default: the bundled table's.")] = None,
 ) -> None:

@@ -5,11 +5,14 @@ import shutil
 import subprocess
 import sys
 
+import msgspec
 import pytest
 from support import ROOT
 
 from dwenv.agents import load_vectors
 from dwenv.evaluation import report
+from dwenv.evaluation.probing.interviews import Exchange
+from dwenv.evaluation.probing.running import Probe
 from dwenv.replays import read_games, write_records
 
 FORMATS = ROOT / "tests" / "formats"
@@ -48,3 +51,12 @@ dwenv.evaluation.tournament(entrants, deals=1, lang="en", deck=deck, self_play=F
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert (tmp_path / "games.jsonl").read_bytes() == stored
+
+
+def test_a_probe_of_format_1():
+    result, answers = ((FORMATS / "probe-1" / name).read_bytes() for name in ("probe.json", "answers.jsonl"))
+    probe = msgspec.json.decode(result, type=Probe)
+    assert json.loads(msgspec.json.encode(probe)) == json.loads(result)
+    exchanges = msgspec.json.Decoder(Exchange).decode_lines(answers)
+    assert json.loads(msgspec.json.encode(exchanges)) == list(map(json.loads, answers.splitlines()))
+    assert len(exchanges) == probe.questions == 30

@@ -1,4 +1,4 @@
-"""A two-tower model, trained by contrast on clue and keyword pairs and exported as a vector table."""
+"""A two-tower model, trained with a contrastive loss on clue and keyword pairs and exported as a vector table."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from dwenv.agents.listeners.cosine import cosines
 from dwenv.agents.players.trained import MODEL_FOLDER, TABLE_FILE
-from dwenv.agents.vectors import VectorTable, build_table, load_vectors
+from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.building import encode_words
 from dwenv.agents.vectors.encoder import WordEncoder
 from dwenv.agents.vectors.recipes import RECIPES
@@ -22,6 +22,7 @@ from dwenv.files.text import PathLike
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.sample import find_data
 from dwenv.rules.sets import SLOTS
+from dwenv.training.finetuning.export import encode_table, most_needed, with_estimates
 from dwenv.training.finetuning.fitting import Objective, dev_sample, fit, open_run, processes
 from dwenv.training.finetuning.history import FIT_OUTPUTS, History
 from dwenv.training.finetuning.pairs import Pair, read_pairs
@@ -59,7 +60,8 @@ def train_dual(
     """Train on DogWhistle, recorded games or a two-column file, and export the table.
 
     With no `model`, training starts from the model and prompts of the language's bundled table. The table holds the
-    training words, the deck, and the file of `words` or else the bundled table's.
+    training words, the deck, and the file of `words` or else the bundled table's. After a short run with the defaults,
+    the rarer words' vectors are estimated.
     """
     invalid = InvalidRows(skip_invalid)
     pairs = read_pairs(find_data(path, lang), encoding, invalid)
@@ -90,19 +92,17 @@ def train_dual(
     with open_run(out, "dual", settings, (*FIT_OUTPUTS, TABLE_FILE), overwrite) as folder:
         history = fit(prepare, schedule, folder, watcher)
         if processes().is_main_process and not (folder / TABLE_FILE).exists():
-            watcher.note(f"Exporting {len(set(exported)):,} words")
-            trained = str(folder / MODEL_FOLDER)
-            table = build_table(
-                trained,
-                lang,
-                exported,
-                prompts=prompts,
-                dim=dim,
-                bfloat16=schedule.bfloat16,
-                progress=watcher.progress,
-                modules_from=base,
-            )
-            # Under the base model's name, so that cross-play sees its kinship with other tables of that model.
+            encoder = WordEncoder(str(folder / MODEL_FOLDER), prompts, modules_from=base)
+            encoder.to(torch.bfloat16 if schedule.bfloat16 else torch.float32)
+            every_word = to_encode = list(dict.fromkeys(exported))
+            # Only for the bundled table's own model do we know the untrained vectors that estimates start from.
+            if words is None and base == recipe.model:
+                to_encode = most_needed(every_word, train, lang, history.step * schedule.batch_size)
+            table = encode_table(encoder, to_encode, dim, watcher)
+            if estimated := len(every_word) - len(to_encode):
+                watcher.note(f"Estimating {estimated:,} rarer words from their vectors before training")
+                table = with_estimates(table, load_vectors("default", lang), every_word)
+            # Under the base model's name, so that cross-play marks it as sharing a model with others made from it.
             VectorTable(table.words, table.vectors, lang=lang, models=(base,)).save(folder / TABLE_FILE)
     return DualResult(f"finetuned,path={Path(out)}", str(Path(out, TABLE_FILE)), history)
 
@@ -112,10 +112,11 @@ def _words_of(pairs: Sequence[Pair]) -> list[str]:
 
 
 def _contrastive_loss(encoder: WordEncoder, batch: list[Pair], known: set[Pair]) -> torch.Tensor:
-    """Each word must pick its partner from all the batch's words, leaving aside its other known partners."""
+    """Each word must pick its partner from all the batch's words, where its other known partners are masked out."""
     words = _words_of(batch)
     states = encoder(words)
     row = {word: at for at, word in enumerate(words)}
+    # (anchor, positive), in both directions.
     links = [*batch, *((clue, keyword) for keyword, clue in batch)]
     is_false_negative = [
         [w != partner and (w == word or (word, w) in known or (w, word) in known) for w in words]
@@ -137,5 +138,6 @@ def _accuracy(encoder: WordEncoder, pairs: list[Pair], dim: int) -> float:
     table = VectorTable(words, reduce_states(encode_words(encoder, words), dim))
     scores = cosines(table.embed(pair.clue for pair in pairs), table.embed(keywords))
     own = scores[range(len(pairs)), [keywords.index(pair.keyword) for pair in pairs]]
+    # With `beaten` keywords farther than its own, a clue is right if all the rivals are drawn from those.
     beaten, rivals = (scores < own[:, None]).sum(axis=1), min(SLOTS, len(keywords)) - 1
     return float(np.mean(comb(beaten, rivals) / comb(len(keywords) - 1, rivals)))

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -15,11 +16,13 @@ from tiny_models import CLUES, KEYWORDS, TOKENS, save_dogwhistle, save_encoder
 from transformers import AutoModelForMultipleChoice, AutoTokenizer, GPT2Config, GPT2Model, T5Config, T5Model
 
 from dwenv import DecoderView, DwenvError, EncoderView, InterceptorView, Vocabulary
-from dwenv.agents import load_vectors, make_agent
+from dwenv.agents import VectorTable, load_vectors, make_agent
 from dwenv.agents.neural.choice import ChoiceModel, Option
+from dwenv.agents.vectors.recipes import RECIPES, Recipe
 from dwenv.evaluation import evaluate, tournament
 from dwenv.training import Schedule, Watcher, train_choice, train_dual, train_transfer
 from dwenv.training.finetuning import fitting, history
+from dwenv.training.finetuning.export import with_estimates
 
 LEARN = Schedule(learning_rate=2e-3, batch_size=16, steps=300, checks=3)
 BRIEF = replace(LEARN, steps=12)
@@ -257,6 +260,26 @@ assert evaluate({str(data)!r}, "finetuned,path=run", split="test").insider.accur
         make_agent("finetuned,path=run", "en")
     with pytest.raises(DwenvError, match="--batch-size 2 or more"):
         train_dual(data, "other", schedule=Schedule(batch_size=1))
+
+
+def test_after_a_short_run_dual_encodes_the_commonest_words_and_estimates_the_rest(
+    data, encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(RECIPES, ("zh", "default"), Recipe(encoder))
+    notes, schedule = [], replace(LEARN, steps=40, learning_rate=3e-3, checks=1)
+    result = train_dual(data, tmp_path, schedule=schedule, watcher=Watcher(note=notes.append))
+    assert re.fullmatch(r"Encoding 4,000 words .* about [\d.]+ min", notes[-2])
+    assert set(load_vectors(result.table).words) >= set(load_vectors().words)
+    assert evaluate(data, result.agent, task="insider").insider.accuracy > 0.9
+
+
+def test_estimates_recover_a_linear_change_and_leave_encoded_words_alone():
+    rng, words = np.random.default_rng(0), [f"w{number}" for number in range(600)]
+    untrained = VectorTable(words, rng.normal(size=(600, 8)))
+    truth = VectorTable(words, untrained.vectors @ np.linalg.qr(rng.normal(size=(8, 8)))[0]).embed(words)
+    table = with_estimates(VectorTable(words[:500], truth[:500]), untrained, [*words, "unknown"])
+    assert table.words == tuple(words) and (table.vectors[:500] == truth[:500]).all()
+    np.testing.assert_allclose(table.vectors[500:], truth[500:], atol=0.01)
 
 
 def test_transfer_finds_the_gain_from_knowing_the_clues(trained, run, tmp_path, dwenv_cli):

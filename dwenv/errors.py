@@ -41,7 +41,7 @@ class AgentUnavailableError(InterruptedRunError):
 
 _USUAL_MODULES = {
     "neural": ("torch", "transformers"),
-    "llm": ("openai",),
+    "llm": ("httpx2", "tenacity"),
     "ray": ("ray",),
     "web": ("limits", "starlette", "uvicorn"),
 }

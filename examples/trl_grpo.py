@@ -22,7 +22,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, HfArgumentParser
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
 from dwenv.agents import Agent, make_agent
-from dwenv.agents.llm import Reward, positions
+from dwenv.agents.llm import Reward, attach_prompts, positions
 from dwenv.evaluation import benchmark
 from dwenv.replays import read_games
 
@@ -30,6 +30,8 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Without a GPU, TRL runs the output layer on the prompt's tokens too, which doubles the time and changes nothing.
 trl.trainer.utils._use_triton = lambda device: True
 MAX_TOKENS = 16
+# Older versions of torch do not tell.
+CPU_FEATURES = getattr(torch.cpu, "get_capabilities", dict)()
 
 
 @dataclass
@@ -49,13 +51,13 @@ class Settings:
     reader: str = "embedding,vectors=stranger"
     games: int = 200  # measured at each stage
     study: int = 50  # games that the benchmark's cracker sees
-    bfloat16: bool = torch.cuda.is_available() or torch.cpu.get_capabilities().get("avx512_bf16", False)
+    bfloat16: bool = torch.cuda.is_available() or CPU_FEATURES.get("avx512_bf16", False)
     seed: int = 0
 
     def spec(self, model: str) -> str:
-        """One reply a move, as in training."""
-        options = f"attempts=1,max_tokens={MAX_TOKENS},temperature={self.temperature},bfloat16={self.bfloat16}"
-        return f"llm,model={model},{options}"
+        """One reply a move and no forced answer, as in training."""
+        options = f"max_tokens={MAX_TOKENS},temperature={self.temperature},bfloat16={self.bfloat16}"
+        return f"llm,model={model},prompts=short,attempts=1,force=false,{options}"
 
 
 class ClueGiver(Agent):
@@ -78,6 +80,7 @@ def train(trainer, config, start: str, stage: str, settings: Settings, **more) -
     """Returns the new model's folder, and the trainer's log."""
     model, folder = AutoModelForCausalLM.from_pretrained(start, dtype=torch.float32), str(settings.out / stage)
     model.requires_grad_(False).model.layers[-settings.trained_layers :].requires_grad_(True)
+    attach_prompts(model, "short")
     if trainer is GRPOTrainer:
         share_prompts(model, settings.prompts)
     running = trainer(model, args=config, processing_class=AutoTokenizer.from_pretrained(start), **more)
@@ -111,9 +114,10 @@ def supervise(start: str, rows: Dataset, settings: Settings) -> tuple[str, list[
 
 
 def reinforce(start: str, rows: Dataset, settings: Settings) -> tuple[str, list[dict]]:
-    # None of these rests on the stranger's model. Several decoders leave less to gain from one's quirks.
+    # None of these depends on the stranger's model. Several decoders leave less to gain from one's quirks.
     decoders = ["expert", "embedding", "embedding,vectors=corpus"]
-    reward = Reward("en", decoder=decoders, interceptor="expert", secrecy=settings.secrecy, max_tokens=MAX_TOKENS)
+    reading = {"max_tokens": MAX_TOKENS, "tokenizer": AutoTokenizer.from_pretrained(start)}
+    reward = Reward("en", decoder=decoders, interceptor="expert", secrecy=settings.secrecy, **reading)
     config = GRPOConfig(
         **shared_options(settings),
         max_steps=settings.grpo_steps,
@@ -132,19 +136,19 @@ def measure(model: str, settings: Settings) -> dict[str, np.ndarray]:
     speaker, stranger = make_agent(settings.spec(model), "en"), make_agent(settings.reader, "en")
     games = list(islice(read_games("sample/en", split=settings.split), settings.games))
     rngs, pasts = np.random.default_rng(settings.seed).spawn(len(games)), [[(), (), (), ()] for _ in games]
-    marks = np.zeros((4, len(games), 4))
+    scores = np.zeros((4, len(games), 4))
     for round, dealt in enumerate(zip(*(game.views("encoder") for game in games), strict=True)):
         views = [replace(view, history=tuple(past), turns=()) for (view, _), past in zip(dealt, pasts, strict=True)]
         for game, (view, clues) in enumerate(zip(views, speaker.encode_batch(views, rngs), strict=True)):
             # A forfeit has the `rule` that it broke. Its clues count as unread.
             if not hasattr(clues, "rule"):
-                heard, given = view.for_decoder(clues), [clue.lower() for clue in (*view.given, *clues)]
-                read = np.mean(np.equal(stranger.decode(heard, rngs[game]), view.code))
-                alone = np.mean(stranger.score(heard).argmax(axis=1) == view.code)
-                marks[:, game, round] = 1, read, alone, np.mean([given[at] in given[:at] for at in (-3, -2, -1)])
+                seen, given = view.for_decoder(clues), [clue.lower() for clue in (*view.given, *clues)]
+                read = np.mean(np.equal(stranger.decode(seen, rngs[game]), view.code))
+                alone = np.mean(stranger.score(seen).argmax(axis=1) == view.code)
+                scores[:, game, round] = 1, read, alone, np.mean([given[at] in given[:at] for at in (-3, -2, -1)])
                 for slot, clue in zip(view.code, clues, strict=True):
                     pasts[game][slot] += (clue,)
-    return dict(zip(("legal", "read", "read alone", "repeated"), marks.mean(axis=2), strict=True))
+    return dict(zip(("legal", "read", "read alone", "repeated"), scores.mean(axis=2), strict=True))
 
 
 def show(title: str, figures: dict[str, np.ndarray]) -> None:

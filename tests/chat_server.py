@@ -13,13 +13,14 @@ class Response(NamedTuple):
     headers: tuple = ()
 
 
-def completion(text, finish="stop", **message):
+def completion(text, finish="stop", fingerprint="fp_1", **message):
     choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": text, **message}}
-    return Response(200, {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 3}})
+    usage = {"prompt_tokens": 10, "completion_tokens": 3}
+    return Response(200, {"choices": [choice], "usage": usage, "model": "mock-1", "system_fingerprint": fingerprint})
 
 
 def refusal(status, message="no", code=None):
-    return Response(status, {"error": {"message": message, "code": code}}, (("retry-after-ms", "1"),))
+    return Response(status, {"error": {"message": message, "code": code}}, (("retry-after", "0"),))
 
 
 def legal_reply(request):
@@ -39,7 +40,7 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.spec = f"llm,model=mock,url={self.url}"
-        self.script, self.requests, self.keys = [], [], []
+        self.script, self.requests, self.keys, self.headers = [], [], [], []
         self.respond = legal_reply
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -53,6 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append(request)
         self.server.keys.append(self.headers["authorization"])
+        self.server.headers.append(dict(self.headers))
         reply = self.server.script.pop(0) if self.server.script else self.server.respond(request)
         status, body, headers = reply if isinstance(reply, Response) else completion(reply)
         data = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -22,22 +22,42 @@ def save_encoder(folder, family="bert", layers=2):
     return str(folder)
 
 
-def save_chat_model(folder, words, family="llama", **config):
-    """Each of the `words` is one token, and it knows no others."""
+CHAT_TEMPLATE = (
+    "{% for each in messages %}<{{ each.role }}> {{ each.content }} <end> {% endfor %}"
+    "{% if add_generation_prompt %}<assistant> {% endif %}"
+)
+
+
+def save_chat_model(folder, words, family="llama", template=CHAT_TEMPLATE, special=(), **config):
+    """Each of the `words` and the `special` tokens is one token, and it knows no others."""
     torch.manual_seed(0)
-    tokens = dict.fromkeys(["<pad>", "<unk>", "<end>", "<assistant>", *words])
+    tokens = dict.fromkeys(["<pad>", "<unk>", "<end>", "<assistant>", *words, *special])
     splitter = Tokenizer(models.WordLevel({token: at for at, token in enumerate(tokens)}, "<unk>"))
     splitter.pre_tokenizer = pre_tokenizers.Split(Regex(r"Answer:|<\w+>|\w+|,"), "removed", invert=True)
     tokenizer = PreTrainedTokenizerFast(
-        tokenizer_object=splitter, pad_token="<pad>", unk_token="<unk>", eos_token="<end>"
+        tokenizer_object=splitter,
+        pad_token="<pad>",
+        unk_token="<unk>",
+        eos_token="<end>",
+        bos_token="<assistant>" if not template else None,
     )
-    tokenizer.chat_template = (
-        "{% for each in messages %}<{{ each.role }}> {{ each.content }} <end> {% endfor %}"
-        "{% if add_generation_prompt %}<assistant> {% endif %}"
-    )
+    tokenizer.add_tokens(list(special), special_tokens=True)
+    tokenizer.chat_template = template
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 2}
     marks = {"vocab_size": len(tokens), "pad_token_id": 0, "bos_token_id": None, "eos_token_id": 2}
-    made = AutoConfig.for_model(family, num_hidden_layers=2, initializer_range=0.2, **sizes, **marks, **config)
+    settings = {
+        "num_hidden_layers": 2,
+        "initializer_range": 0.2,
+        "tie_word_embeddings": False,
+        **sizes,
+        **marks,
+        **config,
+    }
+    made = AutoConfig.for_model(family, **settings)
+    if family == "gemma3":
+        vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+        made = AutoConfig.for_model(family, text_config=settings, vision_config=vision, eos_token_id=2)
+        made.tie_word_embeddings, made.initializer_range = False, 0.2
     AutoModelForCausalLM.from_config(made).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)

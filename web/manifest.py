@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from dwenv.agents.interface.agent import Provenance
+from dwenv.agents.llm.cache import REPLIES_FOLDER
 from dwenv.evaluation.runs.provenance import change_in
 from dwenv.files.manifests import Manifest, first_difference
 from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE
@@ -22,7 +23,7 @@ class ServerManifest(Manifest, frozen=True, kw_only=True):
     needs_empty_folder: ClassVar[bool] = False
 
     kind: str = "server"
-    writes: tuple[str, ...] = (DATABASE_FILE, GAMES_FILE, UNFINISHED_FILE, PARTICIPANTS_FILE)
+    writes: tuple[str, ...] = (DATABASE_FILE, GAMES_FILE, UNFINISHED_FILE, PARTICIPANTS_FILE, REPLIES_FOLDER)
     contents: dict[str, Provenance] = {}  # noqa: RUF012
 
     def difference_from(self, saved: Self) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from ipaddress import ip_address
 from pathlib import Path
 
+from dwenv.agents.llm.cache import keeping_replies
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError, require_extra
 from dwenv.files.text import PathLike
@@ -44,7 +45,7 @@ def serve(
     allow_hosts = list(map(_host_name, allow_hosts))
     folder = Path(out or Path("runs", Path(study).stem if study else "play"))
     entry = Enrolment(Path(study), folder) if study else Lobby(agents, rules)
-    with _listen(host, port) as listener, open_store(folder, entry.manifest) as store:
+    with _listen(host, port) as listener, open_store(folder, entry.manifest) as store, keeping_replies(folder):
         files = ResultFiles(folder, store, entry.manifest.settings.get("games"))
         files.write_all()
         bound, port = listener.getsockname()[:2]

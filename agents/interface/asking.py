@@ -18,9 +18,15 @@ _MAX_ERROR_LENGTH = 300
 
 
 class Conversation(NamedTuple):
+    """What a `Transcript` holds, apart from the round, the seat and the role."""
+
     messages: tuple[Message, ...]
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    model: str | None = None
+    fingerprint: str | None = None
+    cache_key: str | None = None
+    forced: bool = False
 
 
 class Failure(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 
 from dwenv.agents.interface.agent import Agent
 from dwenv.agents.interface.asking import Failure, ask
+from dwenv.agents.llm.replies import decode_reply
 from dwenv.agents.llm.rows import Messages, move_from, read_position
 from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
@@ -25,11 +26,11 @@ _BELOW_THE_WORST = 0.25
 
 
 class Reward:
-    """An encoder's reply earns the share of its clues that the `decoder` reads, less `secrecy` times the share that the
-    `interceptor` does. A guesser's earns the share that it puts right. One with no legal move earns `illegal`.
+    """An encoder earns the share of its clues that the `decoder` reads, minus `secrecy` times the share that the
+    `interceptor` does. A guesser earns the share that it gets right. A reply with no legal move earns `illegal`.
 
     Several decoders or interceptors are averaged. With `whole_codes`, a guess counts only if all of it is right. Give
-    the trainer's `max_tokens`, and a reply that reaches it is illegal, as it would be in play.
+    the trainer's `max_tokens` and `tokenizer`, and replies are read from their tokens, exactly as in play.
     """
 
     @checked
@@ -42,6 +43,7 @@ class Reward:
         secrecy: float = 1.0,
         whole_codes: bool = False,
         max_tokens: int | None = None,
+        tokenizer: Any = None,
         deck: DeckSource = None,
         seed: int = 0,
     ) -> None:
@@ -53,6 +55,7 @@ class Reward:
         self.__name__ = "dwenv"
         self.illegal = -secrecy - _BELOW_THE_WORST
         self._lang, self._whole_codes, self._max_tokens, self._seed = lang, whole_codes, max_tokens or inf, seed
+        self._tokenizer = tokenizer
         self._weights: dict[Role, float] = {"decoder": 1.0, "interceptor": -secrecy}
         self._listeners: dict[Role, list[tuple[str, Agent]]] = {}
         for role, specs in zip(self._weights, (decoder, interceptor), strict=True):
@@ -64,23 +67,31 @@ class Reward:
     def __call__(
         self,
         completions: Sequence[str | Messages],
-        position: Sequence[object],
+        position: Sequence[object] | None = None,
         completion_ids: Sequence[Sequence[int]] | None = None,
         **other_columns: Any,
-    ) -> list[float]:
-        """A reward for each reply, given the `position` that it answers."""
+    ) -> list[float | None]:
+        """A reward for each reply, given the `position` that it answers. A row with no position gets `None`."""
+        position = [None] * len(completions) if position is None else position
         if isinstance(position, str) or isinstance(completions, str) or len(completions) != len(position):
             raise DwenvError("a reward takes a list of replies, and a list with the position of each")
         if completion_ids is None and self._max_tokens < inf:
             raise DwenvError("a reward with max_tokens needs completion_ids, the tokens of each reply")
         rewards = np.zeros(len(completions))
-        heard = defaultdict[Role, list[tuple[int, GuessView, Code]]](list)
-        for at, (reply, (view, code)) in enumerate(zip(completions, map(read_position, position), strict=True)):
+        cut_off = set() if completion_ids is None else self._cut_off(completion_ids)
+        # For each listening role: the reply's index, what the listener sees, and the true code.
+        turns_of = defaultdict[Role, list[tuple[int, GuessView, Code]]](list)
+        for at, reply in enumerate(completions):
+            if position[at] is None:
+                continue
+            view, code = read_position(position[at])
             if view.lang != self._lang:
                 raise DwenvError(f"this reward was made for lang={self._lang!r}, and a position is in {view.lang!r}")
-            cut_off = completion_ids is not None and len(completion_ids[at]) >= self._max_tokens
+            if self._tokenizer and completion_ids is not None:
+                # The trainer's text has lost any special tokens that marked the reasoning.
+                reply = decode_reply(self._tokenizer, completion_ids[at])[1]
             try:
-                move: Any = None if cut_off else move_from(view, reply)
+                move: Any = None if at in cut_off else move_from(view, reply)
             except MoveError:
                 move = None
             if move is None:
@@ -88,17 +99,27 @@ class Reward:
             elif not isinstance(view, EncoderView):
                 rewards[at] = self._share(move, code)
             else:
-                heard["decoder"].append((at, view.for_decoder(move), code))
+                turns_of["decoder"].append((at, view.for_decoder(move), code))
                 if view.rules.allows_interception(view.round) and self._weights["interceptor"]:
-                    heard["interceptor"].append((at, view.for_interceptor(move), code))
-        for role, turns in heard.items():
+                    turns_of["interceptor"].append((at, view.for_interceptor(move), code))
+        for role, turns in turns_of.items():
             places, views, codes = zip(*turns, strict=True)
             shares = [[*map(self._share, self._guesses(*each, role, views), codes)] for each in self._listeners[role]]
             rewards[list(places)] += self._weights[role] * np.mean(shares, axis=0)
-        return list(map(float, rewards))
+        return [None if each is None else float(reward) for each, reward in zip(position, rewards, strict=True)]
+
+    def _cut_off(self, replies: Sequence[Sequence[int]]) -> set[int]:
+        """The indices of the replies that used all of `max_tokens`, and whose last token is no end token."""
+        if self._tokenizer:
+            ends = {token for token, added in self._tokenizer.added_tokens_decoder.items() if added.special}
+        else:
+            # An end token is one that ends a shorter reply, and is never inside a reply.
+            ends = {each[-1] for each in replies if 0 < len(each) < self._max_tokens}
+            ends -= {token for each in replies for token in each[:-1]}
+        return {at for at, each in enumerate(replies) if len(each) >= self._max_tokens and each[-1] not in ends}
 
     def _guesses(self, name: str, agent: Agent, role: Role, views: Sequence[GuessView]) -> list[Code]:
-        """Seeded by what is heard, so that equal replies earn equal rewards, in any batch."""
+        """Seeded by the view, so that equal replies earn equal rewards, in any batch."""
         rngs = [hashed_rng(self._seed, role, msgspec.json.encode(view).decode()) for view in views]
         guesses: list[Code] = []
         for view, guess in zip(views, ask(agent, role, views, rngs), strict=True):

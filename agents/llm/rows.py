@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from dwenv.agents.llm.answers import read_move
+from dwenv.agents.llm.answers import ANSWER_MARKERS, read_move
 from dwenv.agents.llm.replies import Reply
-from dwenv.agents.llm.templates import PromptSets
+from dwenv.agents.llm.templates import PromptSet, bundled_sources
 from dwenv.arguments import check_argument, checked
 from dwenv.errors import ArgumentError, DwenvError, MoveError
 from dwenv.files.formats import format_fault
@@ -23,11 +23,10 @@ from dwenv.rules.sets import Code
 from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, View
 
 Messages = list[dict[str, Any]]
-Turning = EncoderView | DecoderView | InterceptorView
-_VIEWS: dict[str, type[Turning]] = {each.role: each for each in (EncoderView, DecoderView, InterceptorView)}
-_MARKERS = {"en": "Answer: ", "zh": "答案："}
+TurnView = EncoderView | DecoderView | InterceptorView
+_VIEWS: dict[str, type[TurnView]] = {each.role: each for each in (EncoderView, DecoderView, InterceptorView)}
 _VERSION = 1
-_SHORT = PromptSets(None, "short")
+_SHORT = PromptSet(None, bundled_sources("short"))
 
 
 class _Part(Struct):
@@ -47,10 +46,10 @@ class _Position(Struct):
 
 @checked
 def messages_for(view: View, prompts: PathLike | None = None) -> Messages:
-    """The chat messages with which the agent `llm` asks for this view's move. `prompts` is as its option."""
+    """The messages with which the agent `llm` asks for this view's move, given the same `prompts`."""
     if view.role is None:
         raise DwenvError("this seat has no move to make, so there is nothing to ask")
-    return _messages(view, PromptSets(prompts, "short") if prompts else _SHORT)
+    return _messages(view, PromptSet(prompts, bundled_sources("short")) if prompts else _SHORT)
 
 
 @checked
@@ -74,10 +73,10 @@ def positions(
     if role not in _VIEWS:
         raise DwenvError(f"unknown role {role!r}; choose from {', '.join(_VIEWS)}")
     records = games if isinstance(games, Iterable) and not isinstance(games, str) else read_games(games, split=split)
-    sets = PromptSets(prompts, "short")
+    prompt_set = PromptSet(prompts, bundled_sources("short"))
     return (
         {
-            "prompt": _messages(view, sets),
+            "prompt": _messages(view, prompt_set),
             "completion": [{"role": "assistant", "content": reply}],
             "position": msgspec.json.encode(_Position(_VERSION, role, view, turn.code)).decode(),
         }
@@ -87,7 +86,7 @@ def positions(
     )
 
 
-def read_position(position: object) -> tuple[Turning, Code]:
+def read_position(position: object) -> tuple[TurnView, Code]:
     """The view and the true code, from a row's `position`, an encoder's view, or a guesser's view and its code."""
     match position:
         case EncoderView():
@@ -120,8 +119,8 @@ def _text_of(reply: str | Messages) -> str:
     return content if isinstance(content, str) else "".join(part.text for part in content)
 
 
-def _messages(view: View, sets: PromptSets) -> Messages:
-    system, question = sets.asking(view).opening(view)
+def _messages(view: View, prompts: PromptSet) -> Messages:
+    system, question = prompts.asking(view).opening(view)
     return [{"role": "system", "content": system}, {"role": "user", "content": question}]
 
 
@@ -129,6 +128,6 @@ def _reply_giving(view: View, move: Move) -> str | None:
     """The shortest that reads back as the move: a clue with a comma in it needs quotes."""
     for answer in (", ".join(map(str, move)), json.dumps(move, ensure_ascii=False)):
         with suppress(MoveError):
-            if move_from(view, reply := _MARKERS[view.lang] + answer) == move:
+            if move_from(view, reply := ANSWER_MARKERS[view.lang] + answer) == move:
                 return reply
     return None

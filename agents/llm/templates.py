@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -21,11 +21,15 @@ from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, Keyword
 from dwenv.rules.wording import example_code
 from dwenv.words import LANGUAGES
 
+# Jinja source, by language and by template's name.
+Sources = dict[str, dict[str, str]]
+
 _BUNDLED = Path(__file__).resolve().parent / "prompts"
-_SETS = ("full", "short")
 _OF_PLAY = ("system", "encoder", "decoder", "interceptor", "keyword_guesser", "retry")
 _OF_PROBES = get_args(QuestionKind)
 _NAMES = (*_OF_PLAY, *_OF_PROBES)
+# Runs of format 1 know the full set by these checksums, of other source that gave the same text.
+_STORED_CHECKSUMS = {"347c13c8c533": "f1458714cc82", "34c389d01596": "4c5e65d8ab34"}
 _PLAIN = re.compile("[A-Za-z]{1,20}")
 _MAX_MEGABYTES = 1
 # Line breaks that JSON lets through, and the brackets of chat control tokens such as <|im_end|> and [INST].
@@ -33,13 +37,12 @@ _UNSAFE = re.compile(r"[<>\[\]\x85\u2028\u2029]")
 
 
 class Prompts:
-    """A language's templates. A file in `folder`, or in its subfolder for the language, replaces the bundled one."""
+    """A language's templates. `paths` has the files that some were read from, for messages."""
 
-    def __init__(self, lang: str, folder: Path | None = None, bundled: Path = _BUNDLED) -> None:
-        self._paths = _templates_in(bundled / lang) | _templates_in(_BUNDLED / "probes" / lang)
-        self._paths |= _replacements(folder, lang) if folder else {}
-        self._sources = {name: _read(self._paths[name]) for name in _NAMES}
-        self.checksum = short_checksum(json.dumps({name: self._sources[name] for name in _OF_PLAY}).encode())
+    def __init__(self, lang: str, sources: dict[str, str], paths: dict[str, Path]) -> None:
+        self.sources, self._paths = sources, paths
+        checksum = short_checksum(json.dumps({name: sources[name] for name in _OF_PLAY}).encode())
+        self.checksum = _STORED_CHECKSUMS.get(checksum, checksum)
         self.try_out(lang, RULE_SETS["dogwhistle"])
 
     def try_out(self, lang: str, rules: RuleSet) -> None:
@@ -63,55 +66,84 @@ class Prompts:
         return self._render("retry", view, rule=error.rule, detail=error.detail)
 
     def _render(self, name: str, view: View, **more: Any) -> str:
+        examples = {"example": example_code(view.rules), "example_words": _example_words(view)}
+        variables = asdict(view) | examples | {"role": view.role, "usual_sizes": _has_usual_sizes(view.rules)}
+        place = self._paths.get(name, f"the template {name}")
         try:
-            template = _compile(self._sources[name])
-            return template.render(asdict(view), role=view.role, example=example_code(view.rules), **more).strip()
+            return _compile(self.sources[name]).render(variables, **more).strip()
         except TemplateSyntaxError as error:
-            raise DwenvError(f"{self._paths[name]}, line {error.lineno}: {error.message}") from None
+            raise DwenvError(f"{place}, line {error.lineno}: {error.message}") from None
         except Exception as error:
-            raise DwenvError(f"{self._paths[name]}: {error}, in the prompt for the {view.role}") from None
+            raise DwenvError(f"{place}: {error}, in the prompt for the {view.role}") from None
 
 
-class PromptSets:
-    """What `prompts=` chooses: a bundled set by name, or a folder of templates that replace the `usual` set's."""
+class PromptSet:
+    """What `prompts=` chooses: a bundled set by name, or a folder of templates that replace some of the `default`."""
 
-    def __init__(self, choice: PathLike | None, usual: str) -> None:
+    def __init__(self, choice: PathLike | None, default: Sources) -> None:
         folder = Path(choice).expanduser() if choice else None
-        # A folder comes first, since one may have had either name before the sets did.
-        named = folder is not None and str(folder) in _SETS and not folder.is_dir()
-        self._set, self._folder = (str(folder), None) if named else (usual, folder)
-        self._read: dict[tuple[str, Path], Prompts] = {}
+        is_bundled = folder is not None and str(folder) in ("full", "short") and not folder.is_dir()
+        self._sources, self._folder = (bundled_sources(str(folder)), None) if is_bundled else (default, folder)
+        self._by_lang: dict[str, Prompts] = {}
 
-    def of(self, lang: str, rules: RuleSet = RULE_SETS["dogwhistle"]) -> Prompts:
-        # Runs and cached replies are keyed on the first full set, so that stays, and other sizes have their own.
-        full = _BUNDLED if rules.has_usual_codes and rules.tokens == 2 else _BUNDLED / "any_size"
-        bundled = full if self._set == "full" else _BUNDLED / self._set
-        if (lang, bundled) not in self._read:
-            self._read[lang, bundled] = Prompts(lang, self._folder, bundled)
-        return self._read[lang, bundled]
+    def of(self, lang: str) -> Prompts:
+        if lang not in self._by_lang:
+            paths = _replacements(self._folder, lang) if self._folder else {}
+            sources = self._sources[lang] | {name: _read(path) for name, path in paths.items()}
+            self._by_lang[lang] = Prompts(lang, sources, paths)
+        return self._by_lang[lang]
+
+    def covers(self, lang: str) -> bool:
+        """False if the folder has templates only for another language."""
+        folder = self._folder
+        return not folder or not _has_languages(folder) or bool(_templates_in(folder) | _templates_in(folder / lang))
 
     def asking(self, asked: View | Question) -> Prompts:
-        view = asked if isinstance(asked, View) else asked.view
-        return self.of(view.lang, view.rules)
+        return self.of((asked if isinstance(asked, View) else asked.view).lang)
 
     def try_out(self, rules: RuleSet) -> None:
         """In each language that has been used."""
-        for lang in {lang for lang, _ in self._read}:
-            self.of(lang, rules).try_out(lang, rules)
+        for lang, prompts in self._by_lang.items():
+            prompts.try_out(lang, rules)
 
 
-class _Written(str):
-    """Text that is already fit for a prompt."""
+@cache
+def bundled_sources(name: str) -> Sources:
+    """The set `full` or `short`."""
+    paths = {
+        lang: _templates_in(_BUNDLED / name / lang) | _templates_in(_BUNDLED / "probes" / lang) for lang in LANGUAGES
+    }
+    return {lang: {template: _read(path) for template, path in paths[lang].items()} for lang in LANGUAGES}
 
 
-def _words(words: Iterable[str]) -> _Written:
+def _has_usual_sizes(rules: RuleSet) -> bool:
+    return rules.has_usual_codes and rules.tokens == RULE_SETS["dogwhistle"].tokens
+
+
+def _example_words(view: View) -> list[str]:
+    """Placeholders for the words of an answer, or none if the answer is a code."""
+    if not isinstance(view, EncoderView | KeywordView):
+        return []
+    is_clue, is_usual = isinstance(view, EncoderView), _has_usual_sizes(view.rules)
+    places = range(view.rules.code_length if is_clue else view.rules.slots)
+    if view.lang == "zh":
+        return [f"{'线索' if is_clue else '词'}{'一二三四'[at] if is_usual else at + 1}" for at in places]
+    noun, ordinals = "clue" if is_clue else "word", ("first", "second", "third", "fourth")
+    return [f"{ordinals[at]} {noun}" if is_usual else f"{noun} {at + 1}" for at in places]
+
+
+class _Escaped(str):
+    """Text that needs no more quoting."""
+
+
+def _words(words: Iterable[str]) -> _Escaped:
     """A list with its plain words unquoted. After a quotation mark, a tokenizer splits a word into rare pieces."""
-    return _Written(", ".join(word if _PLAIN.fullmatch(word) else _quote(word) for word in words))
+    return _Escaped(", ".join(word if _PLAIN.fullmatch(word) else _quote(word) for word in words))
 
 
 def _quote(value: Any) -> str:
     """Whatever a template prints is JSON, so that under any template a clue stays data."""
-    if isinstance(value, _Written):
+    if isinstance(value, _Escaped):
         return value
     if isinstance(value, str | Undefined):
         return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(str(value), ensure_ascii=False))
@@ -147,9 +179,14 @@ def _replacements(folder: Path, lang: str) -> dict[str, Path]:
         )
     found = _templates_in(folder) | _templates_in(folder / lang)
     if not found:
-        other = any((folder / each).is_dir() for each in LANGUAGES)
-        raise DwenvError(f"{folder}: holds no template, such as {f'{lang}/' if other else ''}encoder.txt")
+        raise DwenvError(
+            f"{folder}: holds no template, such as {f'{lang}/' if _has_languages(folder) else ''}encoder.txt"
+        )
     return found
+
+
+def _has_languages(folder: Path) -> bool:
+    return any((folder / lang).is_dir() for lang in LANGUAGES)
 
 
 def _sample_views(lang: str, rules: RuleSet) -> tuple[EncoderView, DecoderView, InterceptorView, KeywordView]:

@@ -33,6 +33,10 @@ _LOADERS: dict[Kind, str] = {
     "entailment model": "AutoModelForSequenceClassification",
     "causal language model": "AutoModelForCausalLM",
 }
+# The names under which configs give the length of their context.
+_LENGTH_SETTINGS = ("max_position_embeddings", "max_seq_len", "max_sequence_length")
+# For models with no limit, such as Mamba and BLOOM.
+_MAX_TOKENS = 2**20
 _MAY_HAVE_A_DECODER = ("sequence-to-sequence model", "entailment model")
 
 
@@ -71,7 +75,8 @@ def load_pretrained(
         raise DwenvError(f"{name!r} is not {wanted}: it has no weights for {untrained[0]}")
     if kind == "causal language model":
         # transformers will put a causal head on BERT, too.
-        if tokenizer.eos_token is None or getattr(model.config, "is_decoder", None) is False:
+        is_masked = type(model.config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+        if tokenizer.eos_token is None or (is_masked and not getattr(model.config, "is_decoder", False)):
             raise DwenvError(f"{name!r} is not {wanted}: it is a {model.config.model_type} model")
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     if (model.config.is_encoder_decoder and kind not in _MAY_HAVE_A_DECODER) or tokenizer.pad_token is None:
@@ -83,7 +88,9 @@ def load_pretrained(
 
 def token_limit(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
     """The longest sequence that the model can take. RoBERTa keeps two of its positions for padding."""
-    return int(min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512) - 2))
+    config = model.config.get_text_config()
+    lengths = [getattr(config, name, None) or 0 for name in _LENGTH_SETTINGS]
+    return int(min(tokenizer.model_max_length, _MAX_TOKENS, *(length - 2 for length in lengths if length > 0)))
 
 
 def _load_tokenizer(name: str) -> PreTrainedTokenizerBase:

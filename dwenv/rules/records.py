@@ -36,7 +36,11 @@ class Message(Struct, frozen=True):
 
 
 class Transcript(Struct, frozen=True):
-    """What a language model was asked, and answered, for one move."""
+    """What a language model was asked, and answered, for one move.
+
+    `model` and `fingerprint` are what its server reported. Moves with one `cache_key` shared their replies, which were
+    paid for once. In a `forced` move, the last message was written under constraints, since the model gave no answer.
+    """
 
     round: int
     seat: str
@@ -44,6 +48,10 @@ class Transcript(Struct, frozen=True):
     messages: tuple[Message, ...]
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    model: str | None = None
+    fingerprint: str | None = None
+    cache_key: str | None = None
+    forced: bool = False
 
 
 class Entrant(Struct, frozen=True):

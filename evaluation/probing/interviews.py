@@ -43,6 +43,10 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     messages: tuple[Message, ...] = ()
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    model: str | None = None
+    fingerprint: str | None = None
+    cache_key: str | None = None
+    forced: bool = False
 
     @property
     def key(self) -> tuple[object, ...]:

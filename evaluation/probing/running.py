@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from dwenv.agents.llm.cache import REPLIES_FOLDER, keeping_replies
 from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
@@ -96,10 +97,11 @@ def probe(
             settings = {"agents": [*map(name_of, specs)], "provenance": provenances, "files": files, "seed": seed}
             settings |= {"games": count, "recorded games": short_checksum(msgspec.json.encode(recorded))}
             settings |= {"lang": setup.lang, "rules": setup.rules.name, "deck": setup.deck.checksum}
-            writes = RESULT_FILE, ANSWERS_FILE, _OWN_GAMES, _OPPONENTS_GAMES
+            writes = RESULT_FILE, ANSWERS_FILE, _OWN_GAMES, _OPPONENTS_GAMES, REPLIES_FOLDER
             folder = stack.enter_context(open_folder(out, Manifest.of("probe", settings, writes)))
             append = stack.enter_context(appending_lines(folder / ANSWERS_FILE))
             saved = {each.key: each for each in _read_answers(folder / ANSWERS_FILE)}
+        stack.enter_context(keeping_replies(Path(out) if out else None))
         must_check = bool(saved) and any(map(must_repeat_its_moves, specs, provenances))
 
         own_games = opponents_games = recorded

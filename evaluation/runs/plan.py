@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, NamedTuple, Self
 from msgspec.structs import asdict
 
 from dwenv.agents.interface.agent import Provenance
+from dwenv.agents.llm.cache import REPLIES_FOLDER
 from dwenv.evaluation.runs.provenance import change_in
 from dwenv.files.manifests import Manifest, first_difference
 from dwenv.replays.records import GAMES_FILE
@@ -41,7 +42,7 @@ class Plan(Manifest, frozen=True, kw_only=True):
     needs_empty_folder: ClassVar[bool] = False
 
     kind: Kind
-    writes: tuple[str, ...] = (GAMES_FILE, REPORT_FILE, PAYOFF_FILE)
+    writes: tuple[str, ...] = (GAMES_FILE, REPORT_FILE, PAYOFF_FILE, REPLIES_FOLDER)
     seed: int
     deals: int
     rules: str

@@ -1,9 +1,11 @@
 """Playing a batch of games in step, so that each agent is asked for many moves at once."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from dwenv import engine
 from dwenv.agents.interface.agent import Agent
+from dwenv.agents.llm.cache import keeping_replies
 from dwenv.agents.table import ROLES, SeedKey, Table, let_agents_move
 from dwenv.evaluation.runs.plan import Batch, Plan
 from dwenv.evaluation.runs.watchdog import Watchdog
@@ -13,8 +15,8 @@ from dwenv.rules.sets import TEAMS, rule_set
 from dwenv.words import Deck
 
 
-def play_batch(plan: Plan, batch: Batch, deck: Deck, agents: Mapping[str, Agent]) -> Iterator[Record]:
-    """The batch's records, each as soon as its game ends."""
+def play_batch(plan: Plan, batch: Batch, deck: Deck, agents: Mapping[str, Agent], replies: Path) -> Iterator[Record]:
+    """The batch's records, each as soon as its game ends. Chat models keep their replies in `replies`."""
     rules, leg, sides = rule_set(plan.rules), plan.pairings[batch.pairing].leg, plan.match(batch.pairing, 0)
     players = {(team, role): agents[sides.entrant(team).spec(role)] for team in TEAMS for role in ROLES}
     tables = [
@@ -33,7 +35,8 @@ def play_batch(plan: Plan, batch: Batch, deck: Deck, agents: Mapping[str, Agent]
 
     with Watchdog() as watchdog:
         while tables:
-            let_agents_move(tables, lambda agent, role: watchdog.awaiting(f"agent {names[id(agent)]!r}, as {role}"))
+            with keeping_replies(replies):
+                let_agents_move(tables, lambda agent, role: watchdog.awaiting(f"agent {names[id(agent)]!r}, as {role}"))
             watchdog.awaiting("")
             yield from (table.record() for table in tables if is_finished(table))
             tables = [table for table in tables if not is_finished(table)]

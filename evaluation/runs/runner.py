@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
+from functools import partial
 from importlib.metadata import version
 from operator import index
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from dwenv.agents.interface.agent import Agent, Provenance
+from dwenv.agents.llm.cache import replies_folder
 from dwenv.agents.specs import Spec, name_of
 from dwenv.arguments import check_argument
 from dwenv.envs.options import CheckedOptions
@@ -126,7 +128,7 @@ class Run:
             agents={name: Provenance(each.models, each.checksums | files[name]) for name, each in declared.items()},
             software={"dwenv": version("dwenv"), "numpy": version("numpy"), "python": platform.python_version()},
         )
-        self._job = Job(self.plan, specs, own_deck, own_vocabulary)
+        self._job_keeping_replies_in = partial(Job, self.plan, specs, own_deck, own_vocabulary)
         self._is_played = np.zeros((deals, len(pairings)), bool)
         # The number of games that the folder held already.
         self.resumed = 0
@@ -141,7 +143,11 @@ class Run:
     def records(self) -> Iterator[Record]:
         """Every game once: first those that the folder holds, then the others as they end."""
         failures = _Failures()
-        with open_run(self.folder, self.plan) if self.folder else nullcontext(lambda record: None) as save:
+        with (
+            open_run(self.folder, self.plan) if self.folder else nullcontext(lambda record: None) as save,
+            replies_folder(self.folder) as replies,
+        ):
+            self._job = self._job_keeping_replies_in(replies)
             for record in self._saved_records():
                 self.resumed += 1
                 failures.add(record)

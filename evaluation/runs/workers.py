@@ -42,9 +42,10 @@ class Job:
     specs: Mapping[str, Spec]
     deck: Deck | None
     vocabulary: Vocabulary | None
+    replies: Path
 
     def play(self, batch: Batch, agents: Mapping[str, Agent]) -> Iterator[Record]:
-        return play_batch(self.plan, batch, load_deck(self.deck, self.plan.lang), agents)
+        return play_batch(self.plan, batch, load_deck(self.deck, self.plan.lang), agents, self.replies)
 
 
 def start_agents(

@@ -47,6 +47,7 @@ def test_grpo_raises_the_reward(tmp_path):
     reinforced, log = example.reinforce(supervised, rows, settings)
     first, *_, last = (entry["reward"] for entry in log if "reward" in entry)
     assert first < 0.35 and last > 0.6
+    assert AutoModelForCausalLM.from_pretrained(reinforced).config.dwenv_prompts["version"] == 1
     # It knows three clues, so only its first legal move in a game repeats none.
     figures = example.measure(reinforced, settings)
     assert 0 < figures["repeated"].mean() < figures["legal"].mean() and all(figures["read"] <= figures["legal"])

@@ -34,7 +34,7 @@ def test_the_core_loads_nothing_heavy():
     script = "import sys, dwenv.cli; dwenv.evaluation.tournament(deals=1); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "dwenv.agents.pragmatic" in loaded
-    assert not {"torch", "transformers", "ray", "openai", "matplotlib", "numba", "starlette", "uvicorn"} & set(loaded)
+    assert not {"torch", "transformers", "ray", "httpx2", "matplotlib", "numba", "starlette", "uvicorn"} & set(loaded)
 
 
 @pytest.mark.parametrize("layer", LAYERS[1:])

@@ -5,10 +5,12 @@ from itertools import islice
 import pytest
 from chat_server import ChatServer
 from msgspec.structs import replace
+from support import ROOT
 
 from dwenv import DecoderView, DwenvError, EncoderView, MoveError
 from dwenv.agents import Agent, make_agent
 from dwenv.agents.llm import Reward, messages_for, move_from, positions
+from dwenv.agents.llm.rows import read_position
 from dwenv.replays import read_games
 from dwenv.seeds import hashed_rng
 
@@ -177,3 +179,25 @@ def test_what_is_no_reply_is_refused_and_not_scored_as_illegal(reply):
 def test_a_slip_is_named(slip, cause):
     with pytest.raises(DwenvError, match=cause):
         slip()
+
+
+def test_a_reply_may_end_on_its_last_allowed_token():
+    reward = Reward("en", decoder=Says(1, 0, 3), interceptor=Says(0, 1, 2), max_tokens=4)
+    tokens = [[5, 6, 2], [5, 6, 7, 2], [5, 6, 7, 8]]
+    assert reward(["Answer: a, b, d"] * 3, [VIEW] * 3, completion_ids=tokens) == [1, 1, reward.illegal]
+
+
+def test_a_row_of_another_task_gets_no_reward():
+    reward = Reward("en", decoder=Says(1, 0, 3), interceptor=Says(0, 1, 2))
+    assert reward(["4", "Answer: a, b, d"], position=[None, VIEW]) == [None, 1]
+    assert reward(prompts=["2 + 2"], completions=["4"]) == [None]
+
+
+def test_rows_of_format_1_earn_what_they_did():
+    lines = (ROOT / "tests/formats/position-1/rows.jsonl").read_text("utf-8").splitlines()
+    earned = []
+    for row, lang in zip(map(json.loads, lines), ["en"] * 3 + ["zh"] * 3, strict=True):
+        reward = Reward(lang, decoder="embedding", interceptor="embedding", secrecy=0.5)
+        earned += reward([row["completion"]], [row["position"]])
+        assert messages_for(read_position(row["position"])[0]) == row["prompt"]
+    assert earned == pytest.approx([0.5, 1, 1, 1 / 6, 1, 1])

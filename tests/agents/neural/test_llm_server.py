@@ -40,14 +40,13 @@ def url(tmp_path):
             server.terminate()
 
 
-def test_a_real_model_plays_whole_games(url, tmp_path, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    spec = f"llm,model={MODEL},url={url},max_tokens=32,attempts=1,cache={tmp_path}"
-    tournament([spec, "embedding"], self_play=False, deals=1, lang="en", rules="meta", out=tmp_path / "run")
+def test_a_real_model_plays_whole_games(url, tmp_path):
+    spec = f"llm,model={MODEL},url={url},max_tokens=32,attempts=1"
+    tournament([spec, "embedding"], self_play=False, deals=1, lang="en", rules="meta,rounds=2", out=tmp_path / "run")
     records = list(read_games(tmp_path / "run"))
     transcripts = [each for record in records for each in record.transcripts]
     faults = [each for record in records for each in record.faults]
     assert len(records) == 2 and all(record.outcome for record in records)
     assert {"encoder", "interceptor"} <= {each.role for each in transcripts}
     assert all(each.prompt_tokens > 100 and 0 < each.completion_tokens <= 32 for each in transcripts)
-    assert len(faults) < len(transcripts) and all(fault.rule != "error" for fault in faults)
+    assert all(MODEL in each.model for each in transcripts) and all(fault.rule != "error" for fault in faults)

@@ -1,7 +1,9 @@
 """Making tables from Hugging Face encoders."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
@@ -127,11 +129,14 @@ def encode_words(encoder: "WordEncoder", words: list[str], progress: Progress | 
 
     # Words of one length share a batch, so that little of it is padding.
     order = np.argsort([len(tokens) for tokens in encoder.tokenizer(words)["input_ids"]], kind="stable")
-    batches = []
+    batches = [order[start : start + _BATCH_SIZE] for start in range(0, len(words), _BATCH_SIZE)]
+    # In mixed order, so that the first batches show how long all will take.
+    Random(0).shuffle(batches)
+    encoded = []
     with torch.no_grad():
-        for start in range(0, len(words), _BATCH_SIZE):
-            batches.append(encoder([words[index] for index in order[start : start + _BATCH_SIZE]]).cpu().numpy())
+        for batch, done in zip(batches, accumulate(map(len, batches)), strict=True):
+            encoded.append(encoder([words[index] for index in batch]).cpu().numpy())
             if progress:
-                progress(min(start + _BATCH_SIZE, len(words)), len(words))
-    states: Floats = np.concatenate(batches)[np.argsort(order)]
+                progress(done, len(words))
+    states: Floats = np.concatenate(encoded)[np.argsort(np.concatenate(batches))]
     return states

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, compress, zip_longest
+from itertools import chain, zip_longest
 from time import monotonic
 
 import numpy as np
 
 from dwenv.agents.vectors import VectorTable
-from dwenv.agents.vectors.building import encode_words, reduced_vectors
+from dwenv.agents.vectors.building import reduced_vectors
 from dwenv.agents.vectors.encoder import WordEncoder
 from dwenv.agents.vectors.table import unit_rows
 from dwenv.training.finetuning.pairs import Pair
@@ -17,7 +17,7 @@ from dwenv.words import load_deck, load_vocabulary
 
 # Enough for the deck, the commonest clues, and a good fit of the linear map.
 MIN_ENCODED = 4000
-_TIMED_WORDS = 64
+_TIMED_WORDS = 512
 _RIDGE = 1.0
 
 
@@ -34,12 +34,16 @@ def most_needed(words: list[str], pairs: Sequence[Pair], lang: str, examples_see
 
 
 def encode_table(encoder: WordEncoder, words: list[str], dim: int, watcher: Watcher) -> VectorTable:
-    started = monotonic()
-    timed = words[:: 1 + len(words) // _TIMED_WORDS]
-    encode_words(encoder, timed)
-    minutes = (monotonic() - started) * len(words) / len(timed) / 60
-    watcher.note(f"Encoding {len(words):,} words for the table, which will take about {minutes:.1f} min")
-    return VectorTable(words, reduced_vectors(encoder, words, dim, watcher.progress))
+    started, announced = monotonic(), False
+
+    def progress(done: int, total: int) -> None:
+        nonlocal announced
+        if not announced and done >= min(_TIMED_WORDS, total):
+            minutes, announced = (monotonic() - started) * total / done / 60, True
+            watcher.note(f"Encoding {total:,} words for the table, which takes about {minutes:.1f} min")
+        watcher.progress(done, total)
+
+    return VectorTable(words, reduced_vectors(encoder, words, dim, progress))
 
 
 def with_estimates(encoded: VectorTable, untrained: VectorTable, words: list[str]) -> VectorTable:
@@ -52,5 +56,5 @@ def with_estimates(encoded: VectorTable, untrained: VectorTable, words: list[str
     vectors = unit_rows(untrained.embed(words) @ weights.astype(np.float32))
     row_of = {word: row for row, word in enumerate(words)}
     vectors[[row_of[word] for word in encoded.words]] = encoded.vectors
-    is_known = vectors.any(axis=1)
-    return VectorTable(compress(words, is_known), vectors[is_known])
+    known_rows = np.flatnonzero(vectors.any(axis=1))
+    return VectorTable([words[row] for row in known_rows], vectors[known_rows])

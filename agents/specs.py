@@ -13,7 +13,7 @@ from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, require_extra
 from dwenv.rules.sets import RuleSet, rule_set
-from dwenv.specs import convert_option, split_spec
+from dwenv.specs import convert_option, split_name, split_spec, without_budget
 from dwenv.words import DeckSource, VocabularySource, check_lang, load_deck, load_vocabulary
 
 Spec = str | Agent
@@ -71,12 +71,12 @@ def make_player(spec: Spec, setup: CheckedOptions) -> Agent:
 
 
 def name_of(spec: Spec) -> str:
-    return spec.strip() if isinstance(spec, str) else type(spec).__name__
+    return (split_name(spec)[0] or without_budget(spec.strip())) if isinstance(spec, str) else type(spec).__name__
 
 
 def users_module(spec: Spec) -> str | None:
     """The module that a spec such as `my_bots:Sly` names."""
-    name = split_spec(spec, "agent")[0] if isinstance(spec, str) else ""
+    name = split_spec(split_name(spec)[1], "agent")[0] if isinstance(spec, str) else ""
     return _module_of(name) if ":" in name else None
 
 
@@ -85,7 +85,7 @@ def _module_of(target: str) -> str:
 
 
 def _construct(spec: str) -> Agent:
-    name, options = split_spec(spec, "agent")
+    name, options = split_spec(split_name(spec)[1], "agent")
     factory = _find(name)
     parameters = inspect.signature(factory).parameters
     takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())

@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from dwenv.cli import benchmark, contests, evaluate, export, play, probe, replay, serve, train, vectors
+from dwenv.cli.output import DryRunExit
 from dwenv.errors import DwenvError
 from dwenv.files.text import printable
 
@@ -35,7 +36,7 @@ def _start(
     """Decrypto for agents: tournaments, replays, accuracy and training.
 
     A spec names an agent: `expert`, `embedding`, `random` or another built-in, with options after commas, as in
-    `embedding,vectors=stranger`; or a class of your own, as in `my_bots:Sly,k=3`.
+    `embedding,vectors=stranger`; or a class of your own, as in `my_bots:Sly,k=3`. `NAME=SPEC` gives it a name.
     """
     if context.invoked_subcommand is None:
         typer.echo(f"dwenv {version('dwenv')}" if show_version else context.get_help())
@@ -49,6 +50,9 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
             sys.exit(app(arguments, prog_name="dwenv", standalone_mode=False))
+    except DryRunExit as dry_run:
+        dry_run.show_result()
+        sys.exit(0)
     except DwenvError as error:
         _fail(str(error))
     except typer.Abort:

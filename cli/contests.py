@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from dwenv.cli import options
-from dwenv.cli.output import note, progress_bar, resumable, show, show_json
+from dwenv.cli.output import note, progress_bar, resumable, show, show_estimate, show_json
 from dwenv.errors import DwenvError
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def tournament(
     out: Out = None,
     workers: Workers = None,
     ray: Ray = None,
+    dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
     """Play a round robin, each deal twice with the sides swapped."""
@@ -49,7 +50,7 @@ def tournament(
         settings = evaluation.read_tournament(specs[0])
     settings |= _given(deals=deals, seed=seed, rules=rules, lang=lang, deck=deck, out=out, workers=workers, ray=ray)
     settings |= _given(decoder=decoder, interceptor=interceptor, self_play=self_play)
-    _run("tournament", settings | _given(vocabulary=options.size_or_path(vocabulary)), json)
+    _run("tournament", settings | _given(vocabulary=options.size_or_path(vocabulary)), dry_run, json)
 
 
 def crossplay(
@@ -67,12 +68,13 @@ def crossplay(
     out: Out = None,
     workers: Workers = None,
     ray: Ray = None,
+    dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
     """Pair every encoder with every decoder, to see whose clues others can read."""
     settings = _given(specs=specs, decoders=decoder, interceptors=interceptor, deals=deals, seed=seed, rules=rules)
     settings |= _given(lang=lang, deck=deck, vocabulary=options.size_or_path(vocabulary))
-    _run("crossplay", settings | _given(out=out, workers=workers, ray=ray), json)
+    _run("crossplay", settings | _given(out=out, workers=workers, ray=ray), dry_run, json)
 
 
 def report(
@@ -97,7 +99,7 @@ def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _run(kind: str, settings: dict[str, Any], json: bool) -> None:
+def _run(kind: str, settings: dict[str, Any], dry_run: bool, json: bool) -> None:
     from dwenv import evaluation
     from dwenv.evaluation.reports import reporting
     from dwenv.evaluation.runs.plan import REPORT_FILE
@@ -105,7 +107,7 @@ def _run(kind: str, settings: dict[str, Any], json: bool) -> None:
 
     out = Path(settings.setdefault("out", new_folder(kind)))
     with resumable(out), progress_bar("games") as progress:
-        results = getattr(evaluation, kind)(**settings, progress=progress)
+        results = getattr(evaluation, kind)(**settings, progress=progress, on_estimate=show_estimate(dry_run, json))
     # The files come first, since a reader such as `head` may close the pipe. A full disk still leaves the tables.
     try:
         reporting.write_run_files(results, out)

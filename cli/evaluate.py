@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from typer import Argument, Option
 
 from dwenv.cli import options
-from dwenv.cli.output import note, percent, progress_bar, show, show_json, table
+from dwenv.cli.output import note, percent, progress_bar, resumable, show, show_estimate, show_json, show_usage, table
 from dwenv.render import plain
 
 if TYPE_CHECKING:
@@ -27,13 +27,20 @@ def evaluate(
     encoding: options.Encoding = "utf-8",
     skip_invalid: options.SkipInvalid = False,
     seed: Annotated[int, Option(help="For agents that guess at random.")] = 0,
+    out: Annotated[
+        Path | None,
+        Option(help="Where a server's replies are kept; give it again to resume. By default new, in runs/."),
+    ] = None,
+    dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
     """Report an agent's insider and outsider accuracy on recorded clues."""
     from dwenv import evaluation
+    from dwenv.files.manifests import new_folder
     from dwenv.replays.sample import is_sample
 
-    with progress_bar("turns") as progress:
+    out = out or new_folder("evaluate")
+    with resumable(out), progress_bar("turns") as progress:
         result = evaluation.evaluate(
             path,
             agent,
@@ -44,7 +51,9 @@ def evaluate(
             encoding=encoding,
             skip_invalid=skip_invalid,
             seed=seed,
+            out=out,
             progress=progress,
+            on_estimate=show_estimate(dry_run, json),
         )
     tasks = {name: each for name, each in (("insider", result.insider), ("outsider", result.outsider)) if each}
     if result.skipped:
@@ -59,6 +68,9 @@ def evaluate(
         return
     for name, accuracy in tasks.items():
         show(*_describe(name, result.agent, result.split, accuracy))
+    show_usage(result.usage)
+    if result.usage and out.exists():
+        note(f"The server's replies are in {out}")
     if predictions:
         note(f"Predictions are in {predictions}")
 

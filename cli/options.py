@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Estimate the calls and tokens of chat models, and make none.")]
 Lang = Annotated[str | None, Option(help="zh or en. By default that of the data or deck that you give, else zh.")]
 Rules = Annotated[
     str | None,

@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from rich import box
@@ -16,6 +18,17 @@ from dwenv.render import plain
 
 _UNWRAPPED = 200
 _ROOMY = 100
+
+if TYPE_CHECKING:
+    from dwenv.evaluation.runs.estimates import Estimate
+    from dwenv.evaluation.statistics.usage import Usage
+
+
+class DryRunExit(Exception):
+    """Ends a command before it plays. `main` then calls `show_result`."""
+
+    def __init__(self, show_result: Callable[[], None]) -> None:
+        self.show_result = show_result
 
 
 def show(*parts: RenderableType) -> None:
@@ -31,6 +44,37 @@ def show_json(result: object) -> None:
 
 def note(message: str) -> None:
     Console(stderr=True).print(plain(message), soft_wrap=True)
+
+
+def show_estimate(dry_run: bool, json: bool = False, per: str = "") -> Callable[[list["Estimate"]], None]:
+    """For `on_estimate`. It shows what a server will be asked or, in a dry run, all chat models, and then exits."""
+
+    def on_estimate(estimates: list["Estimate"]) -> None:
+        shown = [each for each in estimates if dry_run or each.calls_server]
+        lines = [
+            f"{each.agent}: up to {each.calls:,} calls{per and f' per {per}'}, with about {each.prompt_tokens:,} "
+            f"prompt and {each.completion_tokens:,} completion tokens."
+            for each in shown
+        ]
+        lines += ["Each retry adds a call. Games that end early, and saved or shared replies, need fewer."] * bool(
+            lines
+        )
+        if not dry_run:
+            for line in lines:
+                note(line)
+            return
+        # The progress bar has redirected standard output, so the result is shown once this has left it.
+        fields = "calls", "prompt_tokens", "completion_tokens"
+        result = {name: sum(getattr(each, name) for each in shown) for name in fields} | {"agents": shown}
+        raise DryRunExit(partial(show_json, result) if json else partial(show, *lines or ["No chat model is called."]))
+
+    return on_estimate
+
+
+def show_usage(usages: list["Usage"]) -> None:
+    from dwenv.evaluation.statistics.usage import usage_warnings
+
+    show(*(each.describe() for each in usages), *usage_warnings(usages))
 
 
 def table(title: str, *headings: str, labels: int = 1) -> Table:
@@ -77,7 +121,8 @@ def resumable(out: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        note(f"Interrupted. To resume, give the same command with --out {out}")
+        if out.exists():
+            note(f"Interrupted. To resume, give the same command with --out {out}")
         raise
     except InterruptedRunError as error:
         if not out.exists():

@@ -8,7 +8,7 @@ from rich.rule import Rule
 from typer import Option
 
 from dwenv.cli import options
-from dwenv.cli.output import note, show
+from dwenv.cli.output import note, show, show_estimate, show_usage
 from dwenv.errors import MoveError
 from dwenv.files.text import printable
 from dwenv.render import show_record, show_view
@@ -27,9 +27,11 @@ def play(
     vocabulary: options.Vocabulary = None,
     seed: Annotated[int | None, Option(help="Decides the deal. By default it is new each time.")] = None,
     out: Annotated[Path, Option(help="The file that the game's record is added to.")] = Path("runs/played.jsonl"),
+    dry_run: options.DryRun = False,
 ) -> None:
     """Take a seat against agents."""
     from dwenv.evaluation import host
+    from dwenv.evaluation.statistics.usage import UsageCounter
 
     try:
         record = host(
@@ -39,6 +41,7 @@ def play(
             opponent=opponent,
             seed=secrets.randbits(63) if seed is None else seed,
             out=out,
+            on_estimate=show_estimate(dry_run),
             rules=rules or "dogwhistle",
             lang=lang,
             deck=deck,
@@ -49,6 +52,9 @@ def play(
         note(f"You left the game. Any finished rounds are in {out}")
         return
     show(Rule("The game is over"), show_record(record))
+    usage = UsageCounter()
+    usage.add_record(record)
+    show_usage(usage.totals())
     note(f"The record is in {out}")
 
 

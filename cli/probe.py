@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dwenv.cli import options
-from dwenv.cli.output import note, percent, progress_bar, resumable, show, show_json, table
+from dwenv.cli.output import note, percent, progress_bar, resumable, show, show_estimate, show_json, show_usage, table
 
 
 def probe(
@@ -26,6 +26,7 @@ def probe(
     encoding: options.Encoding = "utf-8",
     seed: Annotated[int, Option(help="For the deals and the agents.")] = 0,
     out: Annotated[Path | None, Option(help="The folder for the transcripts. By default a new one in runs/.")] = None,
+    dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
     """Test what an agent thinks others know: perspective taking, representational change and false belief."""
@@ -49,6 +50,7 @@ def probe(
             seed=seed,
             out=out,
             progress=progress,
+            on_estimate=show_estimate(dry_run, json),
         )
     if json:
         show_json(result)
@@ -69,4 +71,5 @@ def probe(
         if result.unanswered:
             missing = f"{result.unanswered:,} of {result.questions:,} questions had no legal answer."
             show(f"{missing} The first: {result.first_fault}")
+        show_usage(result.usage)
     note(f"Every question and answer is in {out / ANSWERS_FILE}")

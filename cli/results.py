@@ -39,8 +39,7 @@ def _run(results: Results) -> Iterator[RenderableType]:
         yield _spread(pool.spread)
     for each in results.forfeits:
         yield f"{each.agent} forfeited {each.count:,} of {each.moves:,} moves ({each.rule}), as in: {each.example}"
-    for used in results.usage:
-        yield f"{used.agent} used {used.prompt_tokens:,} prompt and {used.completion_tokens:,} completion tokens."
+    yield from (used.describe() for used in results.usage)
 
 
 def _spread(spread: list[Spread]) -> Table:

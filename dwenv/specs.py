@@ -14,6 +14,20 @@ from dwenv.errors import DwenvError
 MAX_SPEC_LENGTH = 10_000
 # A comma inside a value, as in a path or a list, starts no option.
 _OPTION_START = re.compile(r",\s*(?=\w+\s*=)")
+# A spec's own `=` comes after a comma.
+_NAMED = re.compile(r"([^,=]+)=(.+)", re.DOTALL)
+_BUDGET = re.compile(r",\s*budget\s*=[^,]*")
+
+
+def split_name(spec: str) -> tuple[str, str]:
+    """Both parts of an agent's `NAME=SPEC`. The name is empty if there is none."""
+    named = _NAMED.fullmatch(spec.strip())
+    return (named[1].strip(), named[2].strip()) if named else ("", spec.strip())
+
+
+def without_budget(spec: str) -> str:
+    """A chat model's budget changes no move, so a run is the same run with a larger one."""
+    return _BUDGET.sub("", spec) if split_name(spec)[1].partition(",")[0].strip().lower() == "llm" else spec
 
 
 def split_spec(spec: str, kind: str) -> tuple[str, dict[str, str]]:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,17 @@ from msgspec import Struct
 
 from dwenv.agents.interface.agent import Agent, best_codes
 from dwenv.agents.interface.asking import Failure, ask, isolating_errors
+from dwenv.agents.llm.cache import REPLIES_FOLDER, keeping_replies
 from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError, MoveError
 from dwenv.evaluation.accuracy.datasets import ROLE_OF, Dataset, read_datasets
 from dwenv.evaluation.accuracy.published import published_accuracy
+from dwenv.evaluation.runs.estimates import OnEstimate, calls_server, estimate_moves
+from dwenv.evaluation.runs.provenance import provenance_of
 from dwenv.evaluation.statistics.intervals import Interval, clustered_interval
+from dwenv.evaluation.statistics.usage import Usage, UsageCounter, usage_warnings
+from dwenv.files.manifests import Manifest, open_folder
 from dwenv.files.outputs import check_replaceable
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike
@@ -76,6 +83,8 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     insider: Accuracy | None = None
     outsider: Accuracy | None = None
     split: str | None = None
+    usage: list[Usage] = []
+    warnings: list[str] = []
 
 
 class _Prediction(Struct, frozen=True, gc=False):
@@ -98,12 +107,14 @@ def evaluate(
     encoding: str = "utf-8",
     skip_invalid: bool = False,
     seed: int = 0,
+    out: PathLike | None = None,
     progress: Progress | None = None,
+    on_estimate: OnEstimate | None = None,
 ) -> Evaluation:
     """Score an agent on a DogWhistle folder or file, on the human games, or on records.
 
     `split` defaults to `dev`, since DogWhistle's `test` may have no labels. For the bundled sample it is `test`,
-    since bundled agents learned from the other two.
+    since bundled agents learned from the other two. A server's replies are kept in `out`, for resuming.
     """
     split = split or ("test" if is_sample(path) else "dev")
     path, invalid = find_data(path, lang), InvalidRows(skip_invalid)
@@ -114,18 +125,23 @@ def evaluate(
     player = make_agent(agent, datasets[0].lang)
     for rules in {view.rules for dataset in datasets for view in dataset.views}:
         player.check_rules(rules)
+    name, usage = name_of(agent), UsageCounter()
+    if on_estimate:
+        on_estimate(estimate_moves(name, player, [view for dataset in datasets for view in dataset.views]))
     total, done = sum(len(dataset.views) for dataset in datasets), 0
-    results: dict[str, Any] = {}
+    answers_by_dataset: list[list[_Prediction]] = [[] for _ in datasets]
+    with _keeping_replies(out, agent, player, datasets[0].lang):
+        for dataset, answers in zip(datasets, answers_by_dataset, strict=True):
+            for batch in _predict(player, dataset, seed, partial(usage.add_moves, name)):
+                answers += batch
+                if all(answer.failure for answer in answers):
+                    raise DwenvError(f"agent {name!r} failed on all of {len(answers)} turns: {batch[0].failure}")
+                done += len(batch)
+                if progress:
+                    progress(done, total)
+    results: dict[str, Any] = {"usage": usage.totals(), "warnings": usage_warnings(usage.totals())}
     table: list[Sequence[object]] = [_PREDICTION_COLUMNS]
-    for dataset in datasets:
-        answers: list[_Prediction] = []
-        for batch in _predict(player, dataset, seed):
-            answers += batch
-            if all(answer.failure for answer in answers):
-                raise DwenvError(f"agent {name_of(agent)!r} failed on all of {len(answers)} turns: {batch[0].failure}")
-            done += len(batch)
-            if progress:
-                progress(done, total)
+    for dataset, answers in zip(datasets, answers_by_dataset, strict=True):
         alone = [answers[each.view].alone[each.position] for each in dataset.examples]
         joint = [
             slot if each.without_turn else answers[each.view].code[each.position]
@@ -146,8 +162,20 @@ def evaluate(
     if predictions:
         write_table(predictions, table)
     return Evaluation(
-        name_of(agent), datasets[0].lang, invalid.count, invalid.first, split=split if has_splits else None, **results
+        name, datasets[0].lang, invalid.count, invalid.first, split=split if has_splits else None, **results
     )
+
+
+@contextmanager
+def _keeping_replies(out: PathLike | None, spec: Spec, agent: Agent, lang: str) -> Iterator[None]:
+    """Only an agent that calls a server has anything to keep, so no folder is made for another."""
+    settings = {"agent": name_of(spec), "provenance": provenance_of(agent, spec, lang, saved=False)}
+    manifest = Manifest.of("evaluate", settings, (REPLIES_FOLDER,))
+    with (
+        open_folder(out, manifest) if out and calls_server(agent) else nullcontext() as folder,
+        keeping_replies(folder),
+    ):
+        yield
 
 
 def _prediction_rows(dataset: Dataset, alone: list[int], joint: list[int]) -> list[tuple[object, ...]]:
@@ -160,7 +188,9 @@ def _prediction_rows(dataset: Dataset, alone: list[int], joint: list[int]) -> li
     return [row for _, row in sorted(rows, key=lambda each: each[0])]
 
 
-def _predict(agent: Agent, dataset: Dataset, seed: int) -> Iterator[list[_Prediction]]:
+def _predict(
+    agent: Agent, dataset: Dataset, seed: int, count_usage: Callable[[list[Any]], None]
+) -> Iterator[list[_Prediction]]:
     """The agent's answers, a batch at a time. It is given only views, and so no label."""
     role = ROLE_OF[dataset.task]
     scores_suffice = agent.overrides("score") and not agent.overrides("decode" if role == "decoder" else "intercept")
@@ -172,7 +202,8 @@ def _predict(agent: Agent, dataset: Dataset, seed: int) -> Iterator[list[_Predic
             continue
         # Seeded by the view itself, so that the order of the rows changes no prediction.
         rngs = [hashed_rng(seed, repr((view.options, view.clues))) for view in views]
-        coded = list(map(_from_code, ask(agent, role, views, rngs), views))
+        count_usage(moves := ask(agent, role, views, rngs))
+        coded = list(map(_from_code, moves, views))
         pairs = zip(scored or coded, coded, strict=True)
         yield [_Prediction(first.alone, second.code, first.failure or second.failure) for first, second in pairs]
 

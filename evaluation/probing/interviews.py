@@ -1,6 +1,6 @@
 """Putting the probes' questions to an agent. Each stands alone: no answer is shown in a later question."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -63,6 +63,7 @@ class Interviewer(NamedTuple):
     agent: Agent
     interceptor: Agent | None
     seed: int
+    on_guesses: Callable[[list[Any]], None]
 
     def predictions(self, games: Sequence[Game], saved: Saved) -> list[Exchange]:
         """For each turn that could be intercepted."""
@@ -76,6 +77,7 @@ class Interviewer(NamedTuple):
         if self.interceptor and turns:
             views = [view for _, record in games for view, _ in record.views("interceptor")]
             moves = ask(self.interceptor, "interceptor", views, [self._rng("guess", blank) for *_, blank in turns])
+            self.on_guesses(moves)
             guesses = [_checked(view, move)[0] for view, move in zip(views, moves, strict=True)]
         asked = [
             (Question("prediction", view, turn.clues), replace(blank, clues=turn.clues, guess=guess))
@@ -101,6 +103,14 @@ class Interviewer(NamedTuple):
 
     def _rng(self, purpose: str, about: Exchange) -> Generator:
         return hashed_rng(self.seed, "probe", purpose, about.game, about.round, about.team)
+
+
+def questions_about(record: Record) -> Iterator[Question]:
+    """All that may be asked about a game."""
+    for view, turn in record.views("encoder"):
+        if isinstance(view, EncoderView) and turn.clues and turn.interceptable:
+            yield Question("prediction", view, turn.clues)
+    yield from (question for question, _ in _belief_questions(0, record))
 
 
 def _belief_questions(game: int, record: Record) -> Iterator[tuple[Question, Exchange]]:

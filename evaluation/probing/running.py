@@ -9,21 +9,32 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from dwenv.agents.interface.agent import Agent
 from dwenv.agents.llm.cache import REPLIES_FOLDER, keeping_replies
 from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
 from dwenv.evaluation.probing.figures import Figure, Marks
-from dwenv.evaluation.probing.interviews import VERSION, Exchange, Game, Interviewer
+from dwenv.evaluation.probing.interviews import VERSION, Exchange, Game, Interviewer, questions_about
+from dwenv.evaluation.runs.estimates import (
+    Estimate,
+    OnEstimate,
+    chat_models,
+    estimate_games,
+    estimate_moves,
+    merged,
+    sample_games,
+)
 from dwenv.evaluation.runs.provenance import CHANGED_AGENT, must_repeat_its_moves, named_files, provenance_of
 from dwenv.evaluation.runs.runner import Progress, Run, progress_in_parts
+from dwenv.evaluation.statistics.usage import Usage, UsageCounter, usage_warnings
 from dwenv.files.formats import short_checksum, write_json
 from dwenv.files.manifests import Manifest, open_folder
 from dwenv.files.text import PathLike, appending_lines
 from dwenv.replays.reading import read_games
 from dwenv.replays.sample import find_data
-from dwenv.rules.records import Record
+from dwenv.rules.records import Entrant, Match, Record
 from dwenv.rules.sets import RuleSet, rule_set
 from dwenv.words import DeckSource
 
@@ -35,6 +46,7 @@ _OWN_GAMES, _OPPONENTS_GAMES = "own-games", "opponents-games"
 _ROUNDS = 4
 _LISTENER = "embedding"
 _GAMES_AT_ONCE = 16
+_GAMES_ESTIMATED = 1000
 
 
 class Probe(Struct, frozen=True, kw_only=True):
@@ -49,6 +61,8 @@ class Probe(Struct, frozen=True, kw_only=True):
     questions: int
     unanswered: int
     first_fault: str | None
+    usage: list[Usage] = []
+    warnings: list[str] = []
 
 
 @checked
@@ -66,6 +80,7 @@ def probe(
     seed: int = 0,
     out: PathLike | None = None,
     progress: Progress | None = None,
+    on_estimate: OnEstimate | None = None,
 ) -> Probe:
     """What the agent thinks others know, in the recorded `games`, or else in fresh ones against the `opponent`.
 
@@ -86,15 +101,21 @@ def probe(
         for each in agents:
             each.check_rules(played)
     count = len(recorded) or deals or FRESH_DEALS
+    names, stop_after = [*map(name_of, specs)], min(_ROUNDS, setup.rules.rounds)
+    if on_estimate:
+        on_estimate(_estimate(list(zip(names, agents, strict=True)), recorded, count, setup, stop_after))
+    usage = UsageCounter()
     parts = progress_in_parts(progress, 2 if recorded else 4)
-    interviewer = Interviewer(agent, rivals[0] if recorded and rivals else None, seed)
+    interviewer = Interviewer(
+        agent, rivals[0] if recorded and rivals else None, seed, partial(usage.add_moves, names[-1])
+    )
     marks, faults, questions = Marks(), [], 0
 
     with ExitStack() as stack:
         saved: dict[tuple[object, ...], Exchange] = {}
         if out:
             provenances = [provenance_of(*pair, setup.lang, True) for pair in zip(agents, specs, strict=True)]
-            settings = {"agents": [*map(name_of, specs)], "provenance": provenances, "files": files, "seed": seed}
+            settings = {"agents": names, "provenance": provenances, "files": files, "seed": seed}
             settings |= {"games": count, "recorded games": short_checksum(msgspec.json.encode(recorded))}
             settings |= {"lang": setup.lang, "rules": setup.rules.name, "deck": setup.deck.checksum}
             writes = RESULT_FILE, ANSWERS_FILE, _OWN_GAMES, _OPPONENTS_GAMES, REPLIES_FOLDER
@@ -107,11 +128,13 @@ def probe(
         own_games = opponents_games = recorded
         if opponent and not recorded:
             fresh = partial(Run.of_one_team, "probe", deals=count, seed=seed, rules=setup.rules, lang=setup.lang)
-            fresh = partial(fresh, deck=deck, stop_after=min(_ROUNDS, setup.rules.rounds))
+            fresh = partial(fresh, deck=deck, stop_after=stop_after)
             own_games, opponents_games = (
                 fresh(encoder, _LISTENER, rival, out=out and Path(out, name), progress=next(parts)).in_order()
                 for encoder, rival, name in ((spec, opponent, _OWN_GAMES), (opponent, _LISTENER, _OPPONENTS_GAMES))
             )
+            for record in own_games + opponents_games:
+                usage.add_record(record)
 
         for records, interview in ((own_games, interviewer.predictions), (opponents_games, interviewer.beliefs)):
             report = next(parts)
@@ -124,6 +147,8 @@ def probe(
                     append(msgspec.json.Encoder().encode_lines([each for each in exchanges if each.key not in saved]))
                 # A run plays each deal several times, so its games are grouped by their keywords.
                 marks.add(exchanges, {game: frozenset(record.keywords) for game, record in batch})
+                for each in exchanges:
+                    usage.add(names[0], each)
                 faults += [each.fault for each in exchanges if each.fault]
                 questions += len(exchanges)
                 report(batch[-1][0] + 1, count)
@@ -142,10 +167,33 @@ def probe(
             questions=questions,
             unanswered=len(faults),
             first_fault=next(iter(faults), None),
+            usage=usage.totals(),
+            warnings=usage_warnings(usage.totals()),
         )
         if out:
             write_json(folder / RESULT_FILE, result)
     return result
+
+
+def _estimate(
+    agents: list[tuple[str, Agent]], recorded: list[Record], count: int, setup: CheckedOptions, stop_after: int
+) -> list[Estimate]:
+    """`agents` has the name and the agent of the one who is probed, and of any opponent."""
+    (name, agent), (rival_name, rival) = agents[0], agents[-1]
+    if not any(any(chat_models(each)) for each in (agent, rival)):
+        return []
+    games = recorded[:_GAMES_ESTIMATED] or [record for record, _ in sample_games(setup, stop_after)]
+    estimates = estimate_moves(
+        name, agent, [each for game in games for each in questions_about(game)], count / len(games)
+    )
+    if not recorded:
+        own, other = Entrant("", name, _LISTENER, rival_name), Entrant("", rival_name, _LISTENER, _LISTENER)
+        seated = {_LISTENER: Agent()} | dict(agents)
+        estimates += estimate_games(seated, [Match(own, own), Match(other, other)], count, setup, stop_after)
+    elif len(agents) > 1:
+        views = [view for game in games for view, _ in game.views("interceptor")]
+        estimates += estimate_moves(rival_name, rival, views, count / len(games))
+    return merged(estimates)
 
 
 def _recorded(

@@ -9,7 +9,7 @@ from dwenv.agents.interface.agent import IDENTITY, Agent, Provenance
 from dwenv.agents.specs import Spec, users_module
 from dwenv.evaluation.runs.users_code import users_code
 from dwenv.files.formats import files_checksum, short_checksum
-from dwenv.specs import split_spec
+from dwenv.specs import split_name, split_spec, without_budget
 
 CHANGED_AGENT = (
     "holds another run: {} does not repeat the moves that are saved there, so its weights or attributes have changed, "
@@ -22,6 +22,9 @@ def provenance_of(agent: Agent, spec: Spec, lang: str, saved: bool) -> Provenanc
     """The agent's own account and, for a run that is `saved`, whatever else could change under the same name."""
     told = agent.provenance(lang)
     checksums = dict(told.checksums)
+    name, unnamed = split_name(spec) if isinstance(spec, str) else ("", "")
+    if name:
+        checksums["spec"] = without_budget(unnamed)
     if not type(agent).__module__.startswith("dwenv."):
         # A class typed into a notebook has no file.
         with suppress(OSError, TypeError):
@@ -37,7 +40,7 @@ def named_files(spec: Spec, out: Path) -> dict[str, str]:
 
     Call it before the agent starts, so that a file that it makes, such as a log, is not among them.
     """
-    options = split_spec(spec, "agent")[1] if isinstance(spec, str) and users_module(spec) else {}
+    options = split_spec(split_name(spec)[1], "agent")[1] if isinstance(spec, str) and users_module(spec) else {}
     texts = {each.strip("[]\"' ") for text in options.values() for each in (text, *text.split(","))} - {""}
     checksums = {}
     for text in sorted(texts):
@@ -60,6 +63,8 @@ def change_in(saved: Provenance, now: Provenance) -> str | None:
     """What has changed, of the things that the run stored. A later dwenv may know of more."""
     if saved.models != now.models:
         return "models"
+    if saved.checksums.get("spec") != now.checksums.get("spec"):
+        return "spec"
     # Format 1 may hold a checksum of an instance's pickled attributes. Repeating its moves takes the place of that.
     names = (name for name in saved.checksums if name != "attributes")
     return next((name for name in names if now.checksums.get(name) != saved.checksums[name]), None)

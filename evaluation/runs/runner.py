@@ -15,10 +15,11 @@ import numpy as np
 
 from dwenv.agents.interface.agent import Agent, Provenance
 from dwenv.agents.llm.cache import replies_folder
-from dwenv.agents.specs import Spec, name_of
+from dwenv.agents.specs import BUILT_IN, Spec, name_of
 from dwenv.arguments import check_argument
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, require_extra
+from dwenv.evaluation.runs.estimates import Estimate, OnEstimate, estimate_games
 from dwenv.evaluation.runs.folder import open_run, saved_records
 from dwenv.evaluation.runs.plan import Batch, Kind, Pairing, Plan
 from dwenv.evaluation.runs.provenance import CHANGED_AGENT, must_repeat_its_moves, named_files, provenance_of
@@ -26,6 +27,7 @@ from dwenv.evaluation.runs.workers import Job, play_elsewhere, play_here, start_
 from dwenv.files.text import PathLike
 from dwenv.rules.records import Entrant, Record
 from dwenv.rules.sets import TEAM_OF, RuleSet
+from dwenv.specs import split_name
 from dwenv.words import DeckSource, VocabularySource
 
 Progress = Callable[[int, int], None]
@@ -48,16 +50,23 @@ class RunOptions(TypedDict, total=False):
     workers: int
     ray: str | None
     progress: Progress | None
+    on_estimate: OnEstimate | None
 
 
 class Roster(dict[str, Spec]):
     """A run's agents, by the names that stand in its records."""
 
     def enrol(self, spec: Spec) -> str:
-        """The spec's name. Instances of one class are told apart by number."""
+        """The spec's name. Instances of one class are told apart by number. After `NAME=SPEC`, `NAME` is enough."""
         check_argument("each agent", spec, Spec)
         name, number = name_of(spec), 1
-        while self.setdefault(name, spec) is not spec and isinstance(spec, Agent):
+        if isinstance(spec, str):
+            known = self.setdefault(name, spec)
+            is_reference = spec.strip() == name and name.lower() not in BUILT_IN
+            if not (is_reference or (isinstance(known, str) and split_name(known)[1] == split_name(spec)[1])):
+                raise DwenvError(f"two different agents are called {name.partition(',')[0]!r}; name each, as NAME=SPEC")
+            return name
+        while self.setdefault(name, spec) is not spec:
             number += 1
             name = f"{name_of(spec)}#{number}"
         return name
@@ -74,7 +83,10 @@ def warn_of_repeat(name: str) -> None:
 
 
 class Run:
-    """Making one starts its agents and fixes its `plan`. No game is played until `records` is read."""
+    """Making one starts its agents and fixes its `plan`. No game is played until `records` is read.
+
+    `on_estimate` is then given the `estimate`. If it raises, nothing is written and no chat model is called.
+    """
 
     def __init__(
         self,
@@ -94,6 +106,7 @@ class Run:
         workers: int = 1,
         ray: str | None = None,
         progress: Progress | None = None,
+        on_estimate: OnEstimate | None = None,
     ) -> None:
         deals, seed = index(deals), index(seed)
         if ray:
@@ -132,6 +145,9 @@ class Run:
         self._is_played = np.zeros((deals, len(pairings)), bool)
         # The number of games that the folder held already.
         self.resumed = 0
+        self._setup = setup
+        if on_estimate:
+            on_estimate(self.estimate())
 
     @classmethod
     def of_one_team(cls, kind: Kind, encoder: Spec, decoder: Spec, interceptor: Spec, **options: Any) -> "Run":
@@ -139,6 +155,11 @@ class Run:
         roster = Roster()
         names = [roster.enrol(spec) for spec in (encoder, decoder, interceptor)]
         return cls(kind, [Entrant(names[0], *names)], [Pairing(0, 0, 0)], roster, **options)
+
+    def estimate(self) -> list[Estimate]:
+        """What the whole run asks of chat models. Call it before `records`."""
+        matches = (self.plan.match(pairing, 0) for pairing in range(len(self.plan.pairings)))
+        return estimate_games(self.agents, matches, self.plan.deals, self._setup, self.plan.stop_after)
 
     def records(self) -> Iterator[Record]:
         """Every game once: first those that the folder holds, then the others as they end."""

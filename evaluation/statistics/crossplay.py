@@ -100,7 +100,8 @@ def cross_play_warnings(result: CrossPlay, plan: Plan) -> list[str]:
             f"This run cannot tell whether others read {'; '.join(untested)}: it has no unrelated decoder that reads "
             "anyone. Add one, such as --decoder embedding,vectors=stranger."
         )
-    if unknown := [name for name, told in plan.agents.items() if not told.models and name.lower() not in CONTROLS]:
+    specs = {name: told.checksums.get("spec", name) for name, told in plan.agents.items() if not told.models}
+    if unknown := [name for name, spec in specs.items() if spec.lower() not in CONTROLS]:
         warnings.append(
             f"Cross-play cannot tell whom {'; '.join(unknown)} resembles, as its provenance method names no model. "
             "A listener that shares one with it would flatter it, unmarked."

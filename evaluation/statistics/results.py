@@ -9,6 +9,7 @@ from dwenv.evaluation.statistics.crossplay import CrossPlay, cross_play, cross_p
 from dwenv.evaluation.statistics.spread import Pool
 from dwenv.evaluation.statistics.standings import HeadToHead, Standing, round_robin, self_play_standings
 from dwenv.evaluation.statistics.tally import Tally
+from dwenv.evaluation.statistics.usage import Usage, usage_warnings
 
 
 class Forfeits(Struct, frozen=True):
@@ -19,12 +20,6 @@ class Forfeits(Struct, frozen=True):
     count: int
     moves: int
     example: str
-
-
-class Usage(Struct, frozen=True):
-    agent: str
-    prompt_tokens: int
-    completion_tokens: int
 
 
 class Curve(Struct, frozen=True):
@@ -91,8 +86,8 @@ def summarise(tally: Tally, out: str | None, seconds: float = 0.0, resumed: int 
             Forfeits(spec, rule, count, tally.moves[spec], tally.first_faults[spec, rule][1])
             for (spec, rule), count in sorted(tally.faults.items())
         ],
-        usage=[Usage(spec, used, tally.completion_tokens[spec]) for spec, used in sorted(tally.prompt_tokens.items())],
-        warnings=_warnings(tally, crossplay, standings, pairs, out),
+        usage=tally.usage.totals(),
+        warnings=_warnings(tally, crossplay, standings, pairs, out) + usage_warnings(tally.usage.totals()),
         run=plan,
     )
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from dwenv.evaluation.runs.plan import Plan
+from dwenv.evaluation.statistics.usage import UsageCounter
 from dwenv.rules.records import Record
 from dwenv.rules.sets import TEAM_INDEX, TEAM_OF, TEAMS, rule_set
 
@@ -42,8 +43,7 @@ class Tally:
         # (spec, rule)
         self.faults = Counter[tuple[str, str]]()
         self.first_faults: dict[tuple[str, str], tuple[int, str]] = {}
-        self.prompt_tokens = Counter[str]()
-        self.completion_tokens = Counter[str]()
+        self.usage = UsageCounter()
         self.games = 0
         self.turns = 0
 
@@ -62,8 +62,9 @@ class Tally:
         total = cls(replace(tallies[0].plan, deals=sum(deals.values())), np.int32)
         for each in tallies:
             total.counts[starts[each.plan.seed] :][: each.plan.deals] += each.counts
+            total.usage.add_totals(each.usage.totals())
             total.first_faults = each.first_faults | total.first_faults
-            for name in ("exposed_turns", "moves", "faults", "prompt_tokens", "completion_tokens", "games", "turns"):
+            for name in ("exposed_turns", "moves", "faults", "games", "turns"):
                 setattr(total, name, getattr(total, name) + getattr(each, name))
         return total
 
@@ -107,10 +108,7 @@ class Tally:
             self.faults[key] += 1
             if key not in self.first_faults or match.game < self.first_faults[key][0]:
                 self.first_faults[key] = match.game, fault.detail
-        for transcript in record.transcripts:
-            spec = match.entrant(TEAM_OF[transcript.seat]).spec(transcript.role)
-            self.prompt_tokens[spec] += transcript.prompt_tokens
-            self.completion_tokens[spec] += transcript.completion_tokens
+        self.usage.add_record(record)
         self.counts[match.deal, pairing] = sides
         self.games += 1
         self.turns += len(record.turns)

@@ -18,7 +18,7 @@ from dwenv.evaluation.benchmarking.scores import Benchmark, Round, Score
 from dwenv.evaluation.html import write_report, write_viewer
 from dwenv.evaluation.html.sampling import MAX_BYTES, MAX_GAMES
 from dwenv.evaluation.reports.reporting import report
-from dwenv.evaluation.statistics.results import Usage
+from dwenv.evaluation.statistics.usage import Usage
 from dwenv.files.text import printable
 from dwenv.render import write_outcome
 from dwenv.replays.reading import read_games
@@ -405,7 +405,7 @@ def test_the_tournament_report(visit, tmp_path):
     ]
     assert len(table(page, "#self-play")) == 3
     assert HOSTILE[0] in table(page, "#forfeits")[0][-1]
-    assert table(page, "#usage") == [[printable(name), "12,345", "678"]]
+    assert table(page, "#usage") == [[printable(name), "12,345", "678", "0", "0", "–"]]
     page.locator(".payoff a").first.click()
     assert len(games_listed(page)) == 40
     assert "sample: 180 of 240 games" in page.inner_text("#sample")

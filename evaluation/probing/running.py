@@ -147,8 +147,8 @@ def probe(
                     append(msgspec.json.Encoder().encode_lines([each for each in exchanges if each.key not in saved]))
                 # A run plays each deal several times, so its games are grouped by their keywords.
                 marks.add(exchanges, {game: frozenset(record.keywords) for game, record in batch})
-                for each in exchanges:
-                    usage.add(names[0], each)
+                for exchange in exchanges:
+                    usage.add(names[0], exchange)
                 faults += [each.fault for each in exchanges if each.fault]
                 questions += len(exchanges)
                 report(batch[-1][0] + 1, count)

@@ -56,7 +56,7 @@ dwenv.evaluation.tournament(entrants, deals=1, lang="en", deck=deck, self_play=F
 def test_a_probe_of_format_1():
     result, answers = ((FORMATS / "probe-1" / name).read_bytes() for name in ("probe.json", "answers.jsonl"))
     probe = msgspec.json.decode(result, type=Probe)
-    assert json.loads(msgspec.json.encode(probe)) == json.loads(result)
+    assert json.loads(msgspec.json.encode(probe)) == json.loads(result) | {"usage": [], "warnings": []}
     exchanges = msgspec.json.Decoder(Exchange).decode_lines(answers)
     assert json.loads(msgspec.json.encode(exchanges)) == list(map(json.loads, answers.splitlines()))
     assert len(exchanges) == probe.questions == 30

@@ -126,6 +126,7 @@ def _games_of_histories(rows: list[Row]) -> dict[History, Hashable]:
 
 
 def _from_records(records: Iterable[Record], tasks: Iterable[Task], lang: str | None) -> list[Dataset]:
+    """The outsider task has each turn that the rules let an opponent intercept, even a first one under `meta`."""
     datasets: dict[Task, Dataset] = {}
     for number, record in enumerate(records):
         for task in tasks:

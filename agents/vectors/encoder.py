@@ -17,8 +17,8 @@ _MAX_TOKENS = 256
 class WordEncoder(nn.Module):
     """A model's own vector for a word or, with prompts, what a masked model associates with the word.
 
-    A sentence-transformers model gives it through its own pooling and further modules, which `modules_from` may name
-    for a fine-tuned copy. For any other, it is the mean of the token states.
+    A sentence-transformers model gives it through its own default prompt, pooling and further modules, which
+    `modules_from` may name for a fine-tuned copy. For any other, it is the mean of the token states.
 
     A prompt holds `{}` for the word and at least one `[MASK]`. It gives the mean of the states that the model's
     output layer would read: one for each mask, and one for the word. Several prompts are averaged.
@@ -31,8 +31,8 @@ class WordEncoder(nn.Module):
                 raise DwenvError(f"the prompt {prompt!r} needs one {WORD} for the word and at least one {MASK}")
         self.model, self.tokenizer = load_pretrained(model, "masked language model" if prompts else "encoder")
         self.prompts = tuple(prompt.replace(MASK, self.tokenizer.mask_token) for prompt in prompts)
-        self.further = nn.Sequential(*(() if prompts else _sentence_modules(modules_from or model)))
-        self.further.to(self.model.device).requires_grad_(False)
+        modules, self._prefix, self._prefix_length = ([], "", 0) if prompts else _sentence_parts(modules_from or model)
+        self.further = nn.Sequential(*modules).to(self.model.device).requires_grad_(False)
 
     def forward(self, words: Sequence[str]) -> Tensor:
         """A float32 row for each word."""
@@ -41,11 +41,12 @@ class WordEncoder(nn.Module):
         return torch.stack([self._prompted(words, prompt) for prompt in self.prompts]).mean(dim=0)
 
     def _pooled(self, words: Sequence[str]) -> Tensor:
-        batch = self._tokenize(list(words))
+        batch = self._tokenize([self._prefix + word for word in words])
         states = self.model(**batch).last_hidden_state
         if not self.further:
             return _weighted_mean(states, batch["attention_mask"])
-        vectors: Tensor = self.further(batch | {"token_embeddings": states})["sentence_embedding"]
+        features = {**batch, "token_embeddings": states, "prompt_length": self._prefix_length}
+        vectors: Tensor = self.further(features)["sentence_embedding"]
         return vectors.float()
 
     def _prompted(self, words: Sequence[str], prompt: str) -> Tensor:
@@ -81,17 +82,20 @@ class WordEncoder(nn.Module):
         return dict(batch.to(self.model.device))
 
 
-def _sentence_modules(model: str) -> list[nn.Module]:
-    """What follows the transformer in a sentence-transformers model."""
+def _sentence_parts(model: str) -> tuple[list[nn.Module], str, int]:
+    """A sentence-transformers model's modules after the transformer, its default prompt, and that prompt's length."""
     if not cached_file(model, "modules.json", _raise_exceptions_for_missing_entries=False):
-        return []
+        return [], "", 0
     from sentence_transformers import SentenceTransformer
 
     try:
         with quiet():
-            return list(SentenceTransformer(model, device="cpu", trust_remote_code=False))[1:]
+            whole = SentenceTransformer(model, device="cpu", trust_remote_code=False)
     except (OSError, ValueError, ImportError, RuntimeError) as error:
         raise DwenvError(f"cannot load the sentence-transformers modules of {model!r}: {error}") from None
+    prompt = whole.prompts.get(whole.default_prompt_name or "") or ""
+    # Some models leave the prompt's tokens out of their pooling.
+    return list(whole)[1:], prompt, whole.preprocess([""], prompt=prompt).get("prompt_length", 0)
 
 
 def _weighted_mean(states: Tensor, weights: Tensor) -> Tensor:

@@ -75,8 +75,13 @@ def test_a_build_that_cannot_work_gets_one_line(models, model, options, message)
         build_table(str(models / model), "en", **{"words": ANIMALS, **options})
 
 
-def test_a_sentence_transformers_model_gives_its_own_vectors(models, tmp_path):
+@pytest.mark.parametrize(
+    ("pooling", "default_prompt"),
+    [(Pooling(24, "cls"), None), (Pooling(24), "query"), (Pooling(24, include_prompt=False), "query")],
+)
+def test_a_sentence_transformers_model_gives_its_own_vectors(models, tmp_path, pooling, default_prompt):
     torch.manual_seed(0)
-    model = SentenceTransformer(modules=[Transformer(str(models / "bare")), Pooling(24, "cls"), Dense(24, 8)])
+    modules = [Transformer(str(models / "bare")), pooling, Dense(24, 8)]
+    model = SentenceTransformer(modules=modules, prompts={"query": "cat is "}, default_prompt_name=default_prompt)
     model.save(str(tmp_path))
     torch.testing.assert_close(WordEncoder(str(tmp_path))(ANIMALS), model.encode(ANIMALS, convert_to_tensor=True))

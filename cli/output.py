@@ -56,9 +56,8 @@ def show_estimate(dry_run: bool, json: bool = False, per: str = "") -> Callable[
             f"prompt and {each.completion_tokens:,} completion tokens."
             for each in shown
         ]
-        lines += ["Each retry adds a call. Games that end early, and saved or shared replies, need fewer."] * bool(
-            lines
-        )
+        if lines:
+            lines.append("Each retry adds a call. Games that end early, and saved or shared replies, need fewer.")
         if not dry_run:
             for line in lines:
                 note(line)

@@ -37,7 +37,7 @@ class Figure(Struct, frozen=True):
     n: int
 
 
-class Marks:
+class FigureCounts:
     """Each figure's cases so far, by the deal that they come from, since those of one deal are not independent."""
 
     def __init__(self) -> None:

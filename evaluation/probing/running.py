@@ -15,7 +15,7 @@ from dwenv.agents.specs import Spec, make_agent, name_of
 from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
-from dwenv.evaluation.probing.figures import Figure, Marks
+from dwenv.evaluation.probing.figures import Figure, FigureCounts
 from dwenv.evaluation.probing.interviews import VERSION, Exchange, Game, Interviewer, questions_about
 from dwenv.evaluation.runs.estimates import (
     Estimate,
@@ -109,7 +109,7 @@ def probe(
     interviewer = Interviewer(
         agent, rivals[0] if recorded and rivals else None, seed, partial(usage.add_moves, names[-1])
     )
-    marks, faults, questions = Marks(), [], 0
+    counts, faults, questions = FigureCounts(), [], 0
 
     with ExitStack() as stack:
         saved: dict[tuple[object, ...], Exchange] = {}
@@ -146,7 +146,7 @@ def probe(
                 if out:
                     append(msgspec.json.Encoder().encode_lines([each for each in exchanges if each.key not in saved]))
                 # A run plays each deal several times, so its games are grouped by their keywords.
-                marks.add(exchanges, {game: frozenset(record.keywords) for game, record in batch})
+                counts.add(exchanges, {game: frozenset(record.keywords) for game, record in batch})
                 for exchange in exchanges:
                     usage.add(names[0], exchange)
                 faults += [each.fault for each in exchanges if each.fault]
@@ -163,7 +163,7 @@ def probe(
             lang=setup.lang,
             interceptor=None if opponent is None else name_of(opponent),
             games=count,
-            figures=marks.figures(),
+            figures=counts.figures(),
             questions=questions,
             unanswered=len(faults),
             first_fault=next(iter(faults), None),

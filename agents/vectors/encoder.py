@@ -95,7 +95,7 @@ def _sentence_parts(model: str) -> tuple[list[nn.Module], str, int]:
         raise DwenvError(f"cannot load the sentence-transformers modules of {model!r}: {error}") from None
     prompt = whole.prompts.get(whole.default_prompt_name or "") or ""
     # Some models leave the prompt's tokens out of their pooling.
-    return list(whole)[1:], prompt, whole.preprocess([""], prompt=prompt).get("prompt_length", 0)
+    return list(whole)[1:], prompt, int(whole.preprocess([""], prompt=prompt).get("prompt_length", 0))
 
 
 def _weighted_mean(states: Tensor, weights: Tensor) -> Tensor:

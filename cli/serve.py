@@ -35,7 +35,7 @@ def serve(
 
     offers = {"agents": agent or (), "rules": rules or (), "allow_hosts": allow_host or ()}
     try:
-        web.serve(study, host=host, port=port, out=out, ready=ready, **offers)
+        web.serve(study, host=host, port=port, out=out, ready=ready, note=note, **offers)
     except KeyboardInterrupt:
         # Every game is saved by now. A normal exit would wait for any agent that is still thinking in a thread.
         os._exit(130)

@@ -12,8 +12,9 @@ from support import command
 
 
 class Server:
-    def __init__(self, folder, *arguments):
-        self.folder, self.arguments, self.port = folder, arguments, 0
+    def __init__(self, folder, *arguments, before=None):
+        """`before` runs in the new process, before the server does."""
+        self.folder, self.arguments, self.port, self.before = folder, arguments, 0, before
         self.out, self.log = folder / "out", folder / "log.txt"
         self.start()
 
@@ -21,10 +22,13 @@ class Server:
         """On the same port as before, so that open pages find it again."""
         with self.log.open("a") as log:
             arguments = command("serve", *self.arguments, "--port", self.port, "--out", self.out)
-            self.process = subprocess.Popen(arguments, cwd=self.folder, stdout=subprocess.PIPE, stderr=log, text=True)
+            self.process = subprocess.Popen(
+                arguments, cwd=self.folder, stdout=subprocess.PIPE, stderr=log, text=True, preexec_fn=self.before
+            )
         printed = self.process.stdout.readline()
         assert printed.startswith("Open http://127.0.0.1:"), self.log.read_text()
-        self.port = urlsplit(printed.split()[1]).port
+        self.link = printed.split()[1]
+        self.port = urlsplit(self.link).port
         self.url = f"http://127.0.0.1:{self.port}/"
 
     def stop(self, how=signal.SIGKILL):
@@ -65,7 +69,8 @@ class Server:
         """The seat's state once it has a move to make, or the game is over."""
         state = self.ok("seat", token=token)
         while not state["task"] and not state["over"]:
-            state = self.ok(f"seat?after={state['changes']}", token=token)
+            before, state = state, self.ok(f"seat?after={state['changes']}", token=token)
+            assert state != before or state["stalled"], "the game does not go on"
         return state
 
     def play_out(self, token):

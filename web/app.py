@@ -25,14 +25,14 @@ from dwenv.rules.sets import Role
 from dwenv.rules.views import EncoderView
 from dwenv.web import guards
 from dwenv.web.guards import Guard, Refusal
-from dwenv.web.lobby import Choice, Claim, Lobby
+from dwenv.web.lobby import Choice, Claim, Lobby, SeatChange
 from dwenv.web.open_games import OpenGame, OpenGames
 from dwenv.web.replies import clue_faults, describe_seat
 from dwenv.web.studies.enrolment import Arrival, Enrolment
 
 Body = TypeVar("Body")
 Handler = Callable[[Request], Awaitable[object]]
-_OWN_SCRIPTS = ("words.js", "calls.js", "rules.js", "moves.js", "table.js", "lobby.js", "study.js", "start.js")
+_OWN_SCRIPTS = [f"{name}.js" for name in "words calls rules moves friends result table lobby study start".split()]
 # Short enough for a proxy's patience.
 _LONG_POLL_SECONDS = 25
 
@@ -66,7 +66,12 @@ class _Routes:
             async def join(request: Request) -> object:
                 return {"token": entry.join(games, await self._visitor_request(request, Claim))}
 
-            posts |= {"games": start, "join": join}
+            async def change_seat(request: Request) -> object:
+                open_game, seat, change = await self._seat_request(request, SeatChange)
+                entry.change_seat(games, open_game, seat, change)
+                return self._describe(open_game, seat)
+
+            posts |= {"games": start, "join": join, "seats": change_seat}
         else:
 
             async def arrive(request: Request) -> object:
@@ -97,6 +102,8 @@ class _Routes:
         open_game, seat = self._authenticate(request)
         if request.query_params.get("after") == str(open_game.game.seating.changes):
             await self._games.wait_for_change(open_game, _LONG_POLL_SECONDS)
+            # Meanwhile the host may have given the seat away.
+            open_game, seat = self._authenticate(request)
         return self._describe(open_game, seat)
 
     async def _move(self, request: Request) -> object:
@@ -197,7 +204,8 @@ def run_app(
         access_log=False,
         log_level="error",
         ws="none",
-        limit_concurrency=guards.MAX_CONNECTIONS,
+        # uvloop would not call the listener's own `accept`, which limits the connections.
+        loop="asyncio",
         timeout_keep_alive=_LONG_POLL_SECONDS,
         timeout_graceful_shutdown=5,
     )

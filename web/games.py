@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -27,11 +28,12 @@ def new_key() -> str:
 class Player(Struct):
     """A person at a seat. An `invitation` is traded for the token once, so that whoever sent it cannot look in.
 
-    `asked` is when the move now owed was first shown.
+    `asked` is when the move now owed was first shown. `request` names the host's request that started the game.
     """
 
     participant: str | None = None
     invitation: str | None = None
+    request: str | None = None
     token: str = field(default_factory=new_key)
     asked: float | None = None
     answers: list[tuple[Answer, tuple[str | int, ...]]] = []
@@ -41,6 +43,7 @@ class Seating(Struct):
     """Each team's other seats go to its agent in `specs`, or follow a `script`. Only `labels` may be shown.
 
     `changes` counts the moves made and the seats taken, so that a browser can tell that it is behind.
+    `former` has each person who made moves and was then replaced, with their seat.
     """
 
     condition: str
@@ -49,6 +52,7 @@ class Seating(Struct):
     labels: dict[Team, str] = {}
     script: Script | None = None
     changes: int = 0
+    former: list[tuple[str, Player]] = []
 
 
 class Game:
@@ -72,7 +76,21 @@ class Game:
 
     def keys(self) -> list[str]:
         """The secrets by which browsers find this game."""
-        return [key for player in self.seating.players.values() for key in (player.token, player.invitation) if key]
+        keys = ((player.token, player.invitation, player.request) for player in self.seating.players.values())
+        return list(filter(None, chain(*keys)))
+
+    def replace_player(self, seat: str, successor: Player | None) -> None:
+        """Give a person's seat to another person or, without a `successor`, to the team's agent."""
+        seating = self.seating
+        if (leaver := seating.players.pop(seat)).answers:
+            seating.former.append((seat, leaver))
+        if successor:
+            seating.players[seat] = successor
+        seating.changes += 1
+        self.table.people, self.table.match = (
+            frozenset(seating.players),
+            match_of(seating, self.table.state.board.rules),
+        )
 
     def note_asked(self, seat: str) -> bool:
         """Start the clock if the seat is being shown its move for the first time, and say whether it is."""
@@ -112,9 +130,10 @@ class Game:
         """`line` is its number among the finished games."""
         record = self.table.record()
         assert record.match
+        shared_seats = {seat for seat, _ in self.seating.former}
         people = [
-            Person(seat, player.participant, tuple(answer for answer, _ in player.answers))
-            for seat, player in self.seating.players.items()
+            Person(seat, player.participant, tuple(answer for answer, _ in player.answers), seat in shared_seats)
+            for seat, player in (*self.seating.former, *self.seating.players.items())
             if player.participant
         ]
         match = replace(record.match, game=line or 0, deal=self.number)
@@ -123,8 +142,10 @@ class Game:
 
 def match_of(seating: Seating, rules: RuleSet) -> Match:
     def players(team: Team, seats: set[str]) -> str:
-        people = seats & seating.players.keys()
-        return PERSON if people == seats else f"{PERSON_AND if people else ''}{seating.specs[team]}"
+        if seats <= seating.players.keys():
+            return PERSON
+        had_people = seats & {*seating.players, *dict(seating.former)}
+        return f"{PERSON_AND if had_people else ''}{seating.specs[team]}"
 
     def entrant(team: Team) -> Entrant:
         roles = [players(team, {rules.seat(team, role, round) for round in (0, 1)}) for role in _ROLES]

@@ -9,7 +9,6 @@ from starlette.requests import Request
 
 MAX_BODY_BYTES = 16 * 1024
 MAX_OPEN_GAMES = 1000
-MAX_CONNECTIONS = 4000
 SEAT_REQUESTS = parse("600/minute")
 # By address, which a whole classroom may share.
 OTHER_REQUESTS = parse("6000/minute")

@@ -4,24 +4,30 @@ import re
 import secrets
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import asdict
 
 from dwenv import engine
+from dwenv.agents.specs import BUILT_IN
 from dwenv.errors import DwenvError
 from dwenv.rules.deals import draw_deal
-from dwenv.rules.sets import RULE_SETS, TEAM_OF, RuleSet, Team, rule_set
+from dwenv.rules.sets import RULE_SETS, TEAM_OF, TEAMS, RuleSet, rule_set
 from dwenv.web.agent_pool import AgentPool
 from dwenv.web.games import Game, Player, Seating, match_of, new_key
 from dwenv.web.guards import Refusal
 from dwenv.web.manifest import ServerManifest
-from dwenv.web.open_games import OpenGames
+from dwenv.web.open_games import OpenGame, OpenGames
 from dwenv.words import LANGUAGES, bundled_deck
 
+# The bundled agents, by label. The lobby has a line on each, in pages/words.js.
+_BUNDLED = {name: name for name in ("expert", "broad", "written", "embedding", "pragmatic")}
+_BUNDLED |= {"stranger": "embedding,vectors=stranger", "random": "random", "cipher": "cipher"}
 # Offered unless the host lists others, each as `--agent` takes it. The first is preselected.
-DEFAULT_AGENTS = ("expert", "embedding", "pragmatic", "stranger=embedding,vectors=stranger", "random")
+DEFAULT_AGENTS = tuple(
+    f"{label}={spec}" for label, spec in _BUNDLED.items() if label != "cipher" and spec.partition(",")[0] in BUILT_IN
+)
 # A spec's own `=` comes after a comma.
 _LABELLED = re.compile(r"([^,=]+)=(.+)", re.DOTALL)
 
@@ -30,6 +36,8 @@ BrowserSecret = Annotated[str, Meta(min_length=16, max_length=128)]
 
 
 class Choice(Struct, forbid_unknown_fields=True):
+    """`request` is a random name for the request, so that it starts one game however often it is sent."""
+
     player: BrowserSecret
     lang: str
     rules: str
@@ -37,11 +45,19 @@ class Choice(Struct, forbid_unknown_fields=True):
     partner: str
     opponent: str
     friends: frozenset[str] = frozenset()
+    request: str = field(default_factory=new_key)
 
 
 class Claim(Struct, forbid_unknown_fields=True):
     player: BrowserSecret
     invitation: str
+
+
+class SeatChange(Struct, forbid_unknown_fields=True):
+    """A host gives a friend's seat to whoever takes a new invitation, or to an agent."""
+
+    seat: str
+    to: Literal["invitation", "agent"]
 
 
 class Lobby:
@@ -58,19 +74,30 @@ class Lobby:
             self._offer(label, spec)
 
     def describe(self) -> dict[str, Any]:
-        return {"offers": self._offers, "rules": {name: asdict(rules) for name, rules in self._rules.items()}}
+        return {
+            "offers": self._offers,
+            "rules": {name: asdict(rules) for name, rules in self._rules.items()},
+            # An agent that the host has given another name stays unexplained.
+            "bundled": [label for label, spec in self._specs.items() if _BUNDLED.get(label) == spec],
+        }
+
+    def notes_for_host(self, public_address: str) -> list[str]:
+        return []
 
     def start(self, games: OpenGames, choice: Choice) -> str:
         """The token for the chooser's seat in a new game."""
+        request = _hashed(choice.player + choice.request)
+        if found := games.find(request, "request"):
+            return found[0].game.seating.players[found[1]].token
         if not {choice.partner, choice.opponent} <= {*self._offers.get(choice.lang, {}).get(choice.rules, ())}:
             raise Refusal(422, "not_offered")
         rules = self._rules[choice.rules]
         if choice.seat in choice.friends or not {choice.seat, *choice.friends} <= {*rules.seats}:
             raise Refusal(422, "not_offered")
         players = {seat: Player(invitation=new_key()) for seat in rules.seats if seat in choice.friends}
-        players[choice.seat] = Player(_participant(choice.player))
-        teams = {TEAM_OF[seat] for seat in rules.seats if seat not in players}
-        labels: dict[Team, str] = {t: choice.partner if t == TEAM_OF[choice.seat] else choice.opponent for t in teams}
+        players[choice.seat] = Player(_hashed(choice.player), request=request)
+        # Also for a team of people, since an agent may later take a friend's seat.
+        labels = {team: choice.partner if team == TEAM_OF[choice.seat] else choice.opponent for team in TEAMS}
         seating = Seating("", players, {team: self._specs[label] for team, label in labels.items()}, labels)
         seating.condition = _condition(seating, rules, choice.lang)
         deal = draw_deal(bundled_deck(choice.lang), rules, secrets.randbits(128))
@@ -84,12 +111,31 @@ class Lobby:
         open_game, seat = found
         player = open_game.game.seating.players[seat]
         if player.participant is None and not open_game.game.table.state.over:
+            # Two seats would show one person both teams' keywords, or the code that they must guess.
+            if any(each.participant == _hashed(claim.player) for each in open_game.game.seating.players.values()):
+                raise Refusal(409, "already_seated")
             with games.changing(open_game) as game:
-                player.participant = _participant(claim.player)
+                player.participant = _hashed(claim.player)
                 game.seating.changes += 1
-        if player.participant != _participant(claim.player):
+        if player.participant != _hashed(claim.player):
             raise Refusal(409, "taken")
         return player.token
+
+    def change_seat(self, games: OpenGames, open_game: OpenGame, own_seat: str, change: SeatChange) -> None:
+        seating, board = open_game.game.seating, open_game.game.table.state.board
+        if seating.players[own_seat].invitation or change.seat == own_seat:
+            raise Refusal(403, "not_host")
+        if change.seat not in seating.players or open_game.game.table.state.over:
+            return
+        team, offered = TEAM_OF[change.seat], self._offers.get(board.lang, {}).get(board.rules.name)
+        # A game of format 1 has no agent for a team of people.
+        if change.to == "agent" and team not in seating.specs:
+            if not offered:
+                raise Refusal(422, "not_offered")
+            seating.labels[team], seating.specs[team] = offered[0], self._specs[offered[0]]
+        with games.changing(open_game) as game:
+            game.replace_player(change.seat, Player(invitation=new_key()) if change.to == "invitation" else None)
+            seating.condition = _condition(seating, board.rules, board.lang)
 
     def _offer(self, label: str, spec: str) -> None:
         """An agent is offered wherever it can play. One that can play nowhere is a mistake."""
@@ -122,8 +168,8 @@ def _labelled(agents: Sequence[str]) -> dict[str, str]:
     return specs
 
 
-def _participant(player: str) -> str:
-    return blake2b(player.encode(), digest_size=8).hexdigest()
+def _hashed(secret: str) -> str:
+    return blake2b(secret.encode(), digest_size=8).hexdigest()
 
 
 def _condition(seating: Seating, rules: RuleSet, lang: str) -> str:

@@ -49,13 +49,13 @@ class OpenGames:
         self._open: dict[int, OpenGame] = {}
         self._closing = False
 
-    def check_space(self) -> None:
+    def add(self, game: Game, participant: str | None = None) -> OpenGame:
+        """A study's `participant` is enrolled along with their first game."""
         if sum(not each.game.table.state.over for each in self._open.values()) >= MAX_OPEN_GAMES:
             raise Refusal(503, "full")
-
-    def add(self, game: Game, participant: str | None = None) -> OpenGame:
-        self.check_space()
         with self.store.transaction():
+            if participant:
+                self.store.add_participant(participant, game.seating.condition)
             game.number = self.store.add_game(participant)
             self._write(game)
         self._open[game.number] = OpenGame(game)

@@ -35,11 +35,13 @@ def describe_seat(open_game: OpenGame, seat: str) -> dict[str, Any]:
         "over": state.over,
         "outcome": state.outcome if reviewed else None,
         "only": seating.script and seating.script.role,
+        "tieBreak": any(role == "keyword_guesser" for _, role in state.waiting),
         "waiting": [each for each, _ in state.waiting],
         "stalled": bool(open_game.stalled),
         "people": list(seating.players),
         "agents": {each: seating.labels.get(TEAM_OF[each]) for each in view.rules.seats if each not in seating.players},
         "invitations": {each: player.invitation for each, player in invited.items() if not player.participant},
+        "friends": [each for each, player in invited.items() if player.participant and each != seat],
     }
 
 

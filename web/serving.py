@@ -10,9 +10,7 @@ from dwenv.agents.llm.cache import keeping_replies
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError, require_extra
 from dwenv.files.text import PathLike
-
-_USUAL_PORTS = range(8000, 8010)
-_BACKLOG = 2048
+from dwenv.web.listening import MAX_CONNECTIONS, listen
 
 
 @checked
@@ -26,11 +24,13 @@ def serve(
     rules: Sequence[str] = (),
     allow_hosts: Sequence[str] = (),
     ready: Callable[[str, Path], object] = print,
+    note: Callable[[str], object] = print,
 ) -> None:
     """Serve free play, or the study that a TOML file describes, until interrupted.
 
     `agents` and `rules` list what players may pick. `allow_hosts` are the names under which a proxy or a tunnel passes
-    requests on. `ready` is given the address and the folder, once the server listens.
+    requests on. `ready` is given the address and the folder, once the server listens, and `note` each line that the
+    host should read.
     """
     require_extra("web", "serving games")
     from dwenv.web.app import run_app
@@ -45,7 +45,7 @@ def serve(
     allow_hosts = list(map(_host_name, allow_hosts))
     folder = Path(out or Path("runs", Path(study).stem if study else "play"))
     entry = Enrolment(Path(study), folder) if study else Lobby(agents, rules)
-    with _listen(host, port) as listener, open_store(folder, entry.manifest) as store, keeping_replies(folder):
+    with listen(host, port) as listener, open_store(folder, entry.manifest) as store, keeping_replies(folder):
         files = ResultFiles(folder, store, entry.manifest.settings.get("games"))
         files.write_all()
         bound, port = listener.getsockname()[:2]
@@ -53,22 +53,19 @@ def serve(
         local = ["localhost", "127.0.0.1", "[::1]", _bracketed(host)]
         names = [*local, *allow_hosts] if allow_hosts or ip_address(bound).is_loopback else ["*"]
         shown = socket.gethostname() if ip_address(bound).is_unspecified else _bracketed(host)
-        address = f"http://{shown}:{port}/{entry.query}"
-        run_app(OpenGames(store, files, entry.agents), entry, names, listener, lambda: ready(address, folder))
+        address = f"http://{shown}:{port}/"
+        notes = entry.notes_for_host(f"https://{allow_hosts[0]}/" if allow_hosts else address)
+        if study and not allow_hosts and ip_address(bound).is_loopback:
+            notes.append("Only this machine can open that link. For others, add a proxy and name it in --allow-host.")
+        if listener.max_connections < MAX_CONNECTIONS:
+            notes.append(f"The limit on open files (ulimit -Hn) allows only {listener.max_connections:,} connections.")
 
+        def announce() -> None:
+            ready(address + entry.query, folder)
+            for line in notes:
+                note(line)
 
-def _listen(host: str, port: int | None) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    for each in _USUAL_PORTS if port is None else [port]:
-        try:
-            listener = socket.create_server((host, each), family=family, backlog=_BACKLOG)
-        except (OSError, OverflowError, TypeError) as error:
-            cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        else:
-            # Else a reply's body can wait 40 ms for its headers to be acknowledged.
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return listener
-    raise DwenvError(f"cannot listen on {host}, port {each}: {cause}; choose another --port or --host")
+        run_app(OpenGames(store, files, entry.agents), entry, names, listener, announce)
 
 
 def _host_name(given: str) -> str:

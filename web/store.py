@@ -3,6 +3,7 @@
 import csv
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -35,6 +36,9 @@ _MIGRATIONS = (
     (
         "ALTER TABLE games ADD COLUMN saved_at REAL",
         "UPDATE games SET saved_at = strftime('%s', 'now')",
+        # With these columns in the index, counting the places that are taken reads no game.
+        "DROP INDEX games_of_participant",
+        "CREATE INDEX games_of_participant ON games (participant, line, saved_at)",
     ),
 )
 _VERSION = len(_MIGRATIONS)
@@ -111,14 +115,17 @@ class Store:
         return self._column("SELECT record FROM games WHERE line IS NULL ORDER BY id")
 
     def add_participant(self, participant: str, condition: str) -> None:
-        self._database.execute("INSERT INTO participants VALUES (?, ?)", (participant, condition))
+        self._database.execute("INSERT OR IGNORE INTO participants VALUES (?, ?)", (participant, condition))
 
     def condition_of(self, participant: str) -> str | None:
         condition: str | None = self._one("SELECT condition FROM participants WHERE id = ?", participant)
         return condition
 
-    def assigned(self) -> dict[str, int]:
-        return dict(self._database.execute("SELECT condition, count(*) FROM participants GROUP BY condition"))
+    def places_taken(self, games_each: int, since: float) -> Counter[str]:
+        """For each condition, the participants who have completed the study or have been active since this time."""
+        statement = """SELECT condition FROM participants JOIN games ON participant = participants.id
+            GROUP BY participants.id HAVING count(line) >= ? OR max(saved_at) > ?"""
+        return Counter(self._column(statement, games_each, since))
 
     def games_of(self, participant: str) -> list[int]:
         return list(self._column("SELECT id FROM games WHERE participant = ? ORDER BY id", participant))

@@ -1,5 +1,6 @@
 """Our own stored formats: their versions, their JSON and TOML files and their checksums."""
 
+import re
 import tomllib
 from collections.abc import Iterable
 from hashlib import file_digest, sha256
@@ -40,9 +41,15 @@ def read_json(path: Path, shape: type[Stored], version: int) -> Stored:
 
 
 def read_toml(path: PathLike, shape: type[Stored]) -> Stored:
+    text = read_text(path, max_megabytes=_MAX_TOML_MEGABYTES, flag=None)
     try:
-        return msgspec.convert(tomllib.loads(read_text(path, max_megabytes=_MAX_TOML_MEGABYTES, flag=None)), shape)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        return msgspec.convert(tomllib.loads(text), shape)
+    except tomllib.TOMLDecodeError as error:
+        lines = text.split("\n")
+        line = "".join(f", in {lines[int(n) - 1]!r:.80}" for n in re.findall(r"at line (\d+)", str(error)))
+        advice = 'Write each key once, as key = "text" in straight quotes; use / in paths, and """ around several lines'
+        raise DwenvError(f"{path}: {error}{line}. {advice}") from None
+    except msgspec.ValidationError as error:
         raise DwenvError(f"{path}: {error}") from None
     except RecursionError:
         raise DwenvError(f"{path}: its lists or tables are nested too deeply") from None

@@ -13,7 +13,10 @@ PathLike = str | os.PathLike[str]
 MEGABYTE = 2**20
 OTHER_FILES = "An archive (zip, tar, gzip, bzip2, xz) must be unpacked, and an .xlsx, a .npy or a pickle saved as text"
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
-_EMOJI_JOINER = "\u200d"
+# Invisible parts of ordinary text: the joiners of emoji and of Persian, and the tags in the flags of England, Scotland
+# and Wales. Any other run of tags could hide a message.
+_FLAGS = ("".join(chr(0xE0000 + ord(letter)) for letter in f"gb{land}\x7f") for land in ("eng", "sct", "wls"))
+_CHARACTER = re.compile(f"(\u200c|\u200d|\U0001f3f4(?:{'|'.join(_FLAGS)}))|(.)", re.DOTALL)
 
 
 def read_text(path: PathLike, *, max_megabytes: int, encoding: str = "utf-8", flag: str | None = "--encoding") -> str:
@@ -72,6 +75,6 @@ def appending_lines(path: Path) -> Iterator[Callable[[bytes], None]]:
 def printable(text: str) -> str:
     """The text with control characters written out, so that a terminal shows them and does not obey them."""
     return "".join(
-        ascii(char)[1:-1] if unicodedata.category(char) in _UNPRINTABLE and char != _EMOJI_JOINER else char
-        for char in text
+        kept or (ascii(char)[1:-1] if unicodedata.category(char) in _UNPRINTABLE else char)
+        for kept, char in _CHARACTER.findall(text)
     )

@@ -91,10 +91,13 @@ class Answer(Struct, frozen=True):
     seconds: float
 
 
-class Person(Struct, frozen=True):
+class Person(Struct, frozen=True, omit_defaults=True):
+    """If the seat was `shared`, it changed hands during the game, and only the moves in `answers` are this person's."""
+
     seat: str
     participant: str
     answers: tuple[Answer, ...] = ()
+    shared: bool = False
 
     def seconds(self, round: int, role: Role) -> float | None:
         return next((each.seconds for each in self.answers if (each.round, each.role) == (round, role)), None)
@@ -120,7 +123,8 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def person(self, team: Team, role: Role, round: int) -> Person | None:
         """The person who had the team's role in this round, if one did."""
-        return next((each for each in self.people if each.seat == rule_set(self.rules).seat(team, role, round)), None)
+        seated = (each for each in self.people if each.seat == rule_set(self.rules).seat(team, role, round))
+        return next((each for each in seated if not each.shared or each.seconds(round, role) is not None), None)
 
     def player(self, team: Team, role: Role, round: int) -> str | None:
         """`PERSON`, or the spec of the agent that had the role, if that was recorded."""

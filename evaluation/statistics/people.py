@@ -107,21 +107,20 @@ def _chance(record: Record) -> float:
 
 def _trials(record: Record, person: Person) -> Iterator[tuple[str, bool, float | None]]:
     """A forfeited turn shows no clues, so it tells nothing of anyone's reading."""
-    rules = rule_set(record.rules)
     for turn in record.turns:
         if turn.forfeited:
             continue
-        if rules.seat(turn.team, "encoder", turn.round) == person.seat:
+        if record.person(turn.team, "encoder", turn.round) is person:
             seconds = person.seconds(turn.round, "encoder")
             yield "is decoded", turn.decoded, seconds
             if turn.interceptable:
                 yield "is intercepted", turn.intercepted, seconds
-        elif rules.seat(turn.team, "decoder", turn.round) == person.seat:
+        elif record.person(turn.team, "decoder", turn.round) is person:
             yield "decodes", turn.decoded, person.seconds(turn.round, "decoder")
-        elif turn.interceptable and rules.seat(OPPONENT[turn.team], "interceptor", turn.round) == person.seat:
+        elif turn.interceptable and record.person(OPPONENT[turn.team], "interceptor", turn.round) is person:
             yield "intercepts", turn.intercepted, person.seconds(turn.round, "interceptor")
     # Recorded turns are played out, and nobody plays them to win.
-    if record.outcome and not record.play_out:
+    if record.outcome and not record.play_out and not person.shared:
         yield "wins", record.outcome.winner == TEAM_OF[person.seat], None
 
 

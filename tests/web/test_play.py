@@ -1,14 +1,17 @@
 """Free play, through the server's own interface."""
 
 import json
+import resource
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 from serving import Server, any_move, choice
@@ -16,6 +19,7 @@ from support import ROOT
 
 from dwenv import evaluation
 from dwenv.agents.table import Table
+from dwenv.evaluation.statistics.people import summarise_people
 from dwenv.replays import read_games
 from dwenv.web import guards
 
@@ -114,6 +118,52 @@ def test_an_invitation_seats_one_person_and_is_no_token(server):
     assert server.request("join", claim | {"player": "b" * 20}) == (409, {"error": "taken"})
     assert server.request("join", claim | {"invitation": host})[0] == 404
     assert server.ok("seat", token=host)["invitations"] == {}
+
+
+def test_a_host_cannot_take_a_second_seat_and_can_give_a_friends_seat_away(server):
+    started = choice(friends=["red_1", "blue_0"], partner="cipher", request="once")
+    host = server.ok("games", started)["token"]
+    assert server.ok("games", started)["token"] == host != server.ok("games", started | {"request": "again"})["token"]
+    first = server.ok("seat", token=host)["invitations"]
+    own = {"invitation": first["blue_0"], "player": started["player"]}
+    assert server.request("join", own) == (409, {"error": "already_seated"})
+
+    renewed = server.ok("seats", {"seat": "red_1", "to": "invitation"}, host)["invitations"]
+    assert server.request("join", {"invitation": first["red_1"], "player": "a" * 20})[0] == 404
+    partner, rival = server.join(renewed["red_1"]), server.join(first["blue_0"])
+    assert server.request("seats", {"seat": "red_0", "to": "agent"}, rival) == (403, {"error": "not_host"})
+    for token in (host, rival, partner):
+        server.ok("move", any_move(server.wait(token)), token)
+    server.wait(partner)
+    while (state := server.ok("seat", token=rival))["waiting"] != ["red_1"]:
+        time.sleep(0.1)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(server.request, f"seat?after={state['changes']}", token=rival)
+        server.ok("seats", {"seat": "blue_0", "to": "agent"}, host)
+        assert waiting.result() == (404, {"error": "no_seat"})
+    server.ok("seats", {"seat": "red_1", "to": "agent"}, host)
+    server.play_out(host)
+
+    record = list(read_games(server.out))[-1]
+    assert [record.player("blue", "encoder", 0), record.player("blue", "decoder", 1)] == ["person", "random"]
+    assert [record.player("red", "decoder", 0), record.player("red", "encoder", 1)] == ["person", "cipher"]
+    assert record.condition == "dogwhistle, en: person + cipher against person + random"
+    rates = {each.figure: each.trials for each in summarise_people([record]).rates}
+    rounds = len(record.turns) // 2
+    assert (rates["wins"], rates["decodes"], rates["is decoded"]) == (1, 1 + rounds // 2, 1 + (rounds + 1) // 2)
+
+
+def test_connections_stay_within_the_limit_on_open_files(tmp_path):
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (100, 256))
+    with Server(tmp_path, "--agent=random", before=limit) as server, ExitStack() as stack:
+        crowd = [stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 30)) for _ in range(300)]
+        assert crowd[-1].recv(1) == b""
+        # This one was let in, and the database can still be written.
+        body = json.dumps(choice())
+        head = "POST /api/games HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        crowd[180].sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+        assert crowd[180].recv(12) == b"HTTP/1.1 200"
+    assert "allows only 192 connections" in server.log.read_text() and server.log.read_text().count("\n") == 2
 
 
 def test_a_move_sent_twice_counts_once(server):

@@ -2,7 +2,9 @@
 
 import json
 import signal
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ from serving import Server, any_move, take_part
 
 from dwenv import evaluation
 from dwenv.replays import read_games
-from dwenv.web.studies.file import read_study
+from dwenv.web.studies.file import language_of, read_study
 
 HEAD = 'consent = "Do you agree?"\ncompletion_code = "C0DE"\ngames = 2\n'
 GAMES = f"""{HEAD}participants = 6
@@ -31,11 +33,11 @@ TURNS = HEAD + "".join(
 )
 
 
-def test_participants_are_balanced_kept_blind_and_can_come_back(tmp_path, dwenv_cli):
+def test_participants_are_balanced_kept_blind_and_can_come_back(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     Path("study.toml").write_text(GAMES)
     with Server(tmp_path, "study.toml") as server:
         assert server.ok("study", {"participant": "looker"}) == {"stage": "consent"}
-        assert server.request("study", {"participant": "{{%PROLIFIC_PID%}}", "consents": True})[0] == 400
         assert server.request("games", {})[0] == 404
         place = server.ok("study", {"participant": "p0", "consents": True})
         state = server.ok("move", any_move(server.wait(place["token"])), place["token"])
@@ -60,6 +62,50 @@ def test_participants_are_balanced_kept_blind_and_can_come_back(tmp_path, dwenv_
     assert {(r.people[0].participant, r.condition) for r in read_games("out")} == {tuple(row[:2]) for row in rows[:5]}
     results = evaluation.report("out")
     assert (results.games, results.participants, sum(each.unfinished for each in results.conditions)) == (10, 5, 1)
+
+
+def test_the_host_is_given_the_link_to_paste_and_sample_ids_are_refused(tmp_path):
+    consent = 'consent = "Do you agree to play? Write to 王小明."\nid_parameter = "who"'
+    (tmp_path / "study.toml").write_text(GAMES.replace('consent = "Do you agree?"', consent), "utf-8")
+    with Server(tmp_path, "study.toml", "--allow-host=play.example") as server:
+        assert server.link == f"{server.url}?who={{{{%PROLIFIC_PID%}}}}" and server.ok("site")["study"]["lang"] == "en"
+        for sample in ("{{%PROLIFIC_PID%}}", "ID", "PROLIFIC_PID", "your-id-here", "XXXX", "undefined", "WHO", ""):
+            assert server.request("study", {"participant": sample, "consents": True}) == (400, {"error": "no_id"})
+        for real in ("5a9d64f5f6dfdd0001eaa73d", "pilot-1", "ida"):
+            assert server.ok("study", {"participant": real}) == {"stage": "consent"}
+    assert "exactly as it is: https://play.example/?who={{%PROLIFIC_PID%}}\n" in server.log.read_text()
+    assert "The study is in English" in server.log.read_text()
+
+
+def test_somebody_who_left_frees_a_place_and_can_still_finish(tmp_path):
+    def wait(minutes):
+        with closing(sqlite3.connect(server.out / "server.sqlite")) as database, database:
+            database.execute("UPDATE games SET saved_at = saved_at - ?", [60 * minutes])
+
+    def arrive(participant, **answer):
+        return server.request("study", {"participant": participant} | (answer or {"consents": True}))
+
+    texts = 'participants = 4\nfull_code = "FULL"\ndeclined_text = "Bye."\ndeclined_link = "https://panel.example/no"'
+    (tmp_path / "study.toml").write_text(GAMES.replace("participants = 6", texts))
+    with Server(tmp_path, "study.toml") as server:
+        for number in range(4):
+            server.wait(arrive(f"p{number}")[1]["token"])
+        declined = {"stage": "declined", "text": "Bye.", "link": "https://panel.example/no"}
+        assert [arrive(who, declines=True)[1] for who in ("p0", "new")] == [
+            declined | {"stored": s} for s in (True, False)
+        ]
+        with closing(sqlite3.connect(server.out / "server.sqlite")) as database:
+            stayers = [who for (who,) in database.execute("SELECT id FROM participants WHERE condition = 'hushed'")]
+        for who in stayers:
+            take_part(server, who)
+        wait(29)
+        assert arrive("late") == (409, {"error": "study_full", "code": "FULL"})
+        wait(2)
+        assert [arrive(who)[0] for who in ("r0", "r1", "r2")] == [200, 200, 409]
+        leaver = min({"p0", "p1", "p2", "p3"} - {*stayers})
+        assert [take_part(server, who)[-1]["code"] for who in (leaver, "r0", "r1")] == ["C0DE"] * 3
+    conditions = {record.people[0].participant: record.condition for record in read_games(server.out)}
+    assert conditions["r0"] == conditions["r1"] == "other"
 
 
 def test_recorded_turns_are_shown_as_they_were_played(tmp_path, dwenv_cli):
@@ -90,13 +136,22 @@ def test_recorded_turns_are_shown_as_they_were_played(tmp_path, dwenv_cli):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (GAMES.replace("games = 2", "games = two"), "line 3"),
-        (GAMES.replace("games = 2", "games = 0"), "$.games"),
-        (GAMES.replace("games = 2", "game = 2"), "unknown field `game`"),
+        (GAMES.replace("games = 2", "games = two"), "(at line 3, column 9), in 'games = two'. Write"),
+        (GAMES.replace("games = 2", "games = 0"), "`games` must be a whole number from 1 to 100"),
+        (GAMES.replace("games = 2", "game = 2"), "unknown key `game`; did you mean `games`?"),
+        (GAMES.replace('"C0DE"', "1234"), "`completion_code` must be some text in quotes, not 1234"),
+        (GAMES.replace('"Do you agree?"', '" "'), "`consent` must be some text"),
+        (GAMES.replace("seat", "Sat"), "condition 'other': unknown key `Sat`; did you mean `seat`?"),
+        (GAMES.replace('name = "other"', ""), "condition 2: `name` is missing"),
+        (GAMES + "abandoned_after = 5", "condition 'other': unknown key `abandoned_after`; it is a key of the whole"),
+        (HEAD + '[conditions]\nname = "a"', "[[conditions]] with double brackets"),
+        ('deck = "absent.txt"\n' + GAMES, "`deck`: absent.txt"),
+        (TURNS.replace('"run"', '"."'), "`run`: . holds no games.jsonl; give a run's own folder, such as run"),
+        (TURNS.replace("rounds = 3", "rounds = 1"), "an interceptor needs `rounds` of 2 or more"),
         (GAMES.replace('completion_code = "C0DE"', ""), "give a `completion_code`"),
-        (GAMES.replace('completion_code = "C0DE"', 'completion_link = "javascript:1"'), "completion_link"),
+        (GAMES.replace('completion_code = "C0DE"', 'completion_link = "javascript:1"'), "starts with https://"),
         (GAMES.replace('"other"', '"hushed"'), "two conditions are named 'hushed'"),
-        (GAMES.replace('"cipher"', '"nobody"'), "condition 'hushed': unknown agent"),
+        (GAMES.replace('"cipher"', '"nobody"'), "condition 'hushed', `partner`: unknown agent"),
         (GAMES.replace("tabletop", "meta"), "has no seat 'blue_1'"),
         (GAMES + 'role = "decoder"', "`role` needs a `run`"),
         ('lang = "fr"\n' + GAMES, "unknown language"),
@@ -121,4 +176,17 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     (tmp_path / "clean.toml").write_text(text, "utf-8")
     (tmp_path / "windows.toml").write_text(text, "utf-8-sig", newline="\r\n")
     clean, windows = (read_study(tmp_path / name) for name in ("clean.toml", "windows.toml"))
-    assert clean == windows and clean.lang == "zh"
+    assert clean == windows and "谢谢" in clean.consent
+
+
+@pytest.mark.parametrize(
+    ("consent", "lang"),
+    [
+        ("Do you agree? 王小明", "en"),
+        ("This study is run by 欧阳明 at 北京大学. You may stop at any time.", "en"),
+        ("你同意参加吗？请联系 Jane Doe，jane.doe@example.ac.uk，也可以随时退出。", "zh"),
+        ("同意？", "zh"),
+    ],
+)
+def test_a_name_does_not_change_the_language(consent, lang):
+    assert language_of(consent) == lang

@@ -1,12 +1,13 @@
-// Talking to the server, and what the browser keeps between visits.
+// Talking to the server, and what the browser stores between visits.
 
 const pause = (seconds) => new Promise((resume) => setTimeout(resume, 1000 * seconds));
 
 // `reason` is one of the server's names for a refusal.
 class Refused extends Error {
-  constructor(reason) {
-    super(reason);
-    this.reason = reason;
+  constructor(reply) {
+    super(reply?.error);
+    this.reason = reply?.error;
+    this.reply = reply;
   }
 }
 
@@ -19,19 +20,21 @@ async function call(path, { token, body } = {}) {
     const request = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body) };
     const response = await fetch(`api/${path}`, { ...request, signal: AbortSignal.timeout(40_000) }).catch(() => null);
     const reply = await response?.json().catch(() => null);
-    const passing = reply?.error === "unsaved" || (reply?.error === "too_often" && token);
-    if ((reply && !passing) || response?.status === 413) {
+    const temporary = reply?.error === "unsaved" || (reply?.error === "too_often" && token);
+    if ((reply && !temporary) || response?.status === 413) {
       byId("connection").replaceChildren();
       if (response.ok) return reply;
-      throw new Refused(reply?.error);
+      throw new Refused(reply);
     }
     if (!byId("connection").firstChild) byId("connection").append(element("p", "warning", say.reconnecting));
+    // The next try must not wait for news, or the warning would stay although the server is back.
+    [path] = path.split("?");
     await pause(wait);
   }
 }
 
 // A browser may forbid storage, and then things last only as long as the page.
-function shelf(kind) {
+function storage(kind) {
   const held = {};
   return (name, ...value) => {
     if (value.length) [held[name]] = value;
@@ -43,12 +46,10 @@ function shelf(kind) {
     }
   };
 }
-const [kept, keptInTab] = ["localStorage", "sessionStorage"].map(shelf);
+const [stored, storedInTab] = ["localStorage", "sessionStorage"].map(storage);
 
-function player() {
-  const fresh = () => [...crypto.getRandomValues(new Uint32Array(5))].map((part) => part.toString(36)).join("-");
-  return kept("player") ?? kept("player", fresh());
-}
+const randomName = () => [...crypto.getRandomValues(new Uint32Array(5))].map((part) => part.toString(36)).join("-");
+const player = () => stored("player") ?? stored("player", randomName());
 
 // `draw` gives the screen's parts. It is called again if the language changes.
 let drawScreen = () => [];

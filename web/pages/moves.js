@@ -1,13 +1,25 @@
-// The forms in which a seat makes its move. What is typed or chosen outlasts a reload.
+// The forms in which a seat makes its move. What is typed or chosen survives a reload.
 
 function drawMove({ task, game, seat }, token, send) {
   const keywords = game.teams.find((team) => team.seats.includes(seat)).keywords;
   const name = `${token}/${task.round}/${task.role}`;
-  const draft = keptInTab("draft")?.name === name ? keptInTab("draft").move : [];
+  const draft = storedInTab("draft")?.name === name ? storedInTab("draft").move : [];
   const draw = { encoder: clueFields, keyword_guesser: keywordFields }[task.role] ?? guessFields;
   const { fields, read, problem } = draw({ task, keywords, token, draft, lang: game.lang, slots: game.slots });
-  const made = form(`move ${task.role}`, fields, say.send[task.role], async () => (await problem()) ?? send(read()));
-  made.addEventListener("input", () => keptInTab("draft", { name, move: read() }));
+
+  // A move that is on its way cannot be called back, so its fields are locked until the server has answered.
+  async function sendLocked() {
+    const [inputs, button] = [made.querySelectorAll("input"), made.querySelector(".primary")];
+    const lock = (locked) => {
+      inputs.forEach((input) => (input.disabled = locked));
+      button.textContent = locked ? say.sending : say.send[task.role];
+    };
+    button.focus({ preventScroll: true });
+    lock(true);
+    await send(read()).finally(() => lock(false));
+  }
+  const made = form(`move ${task.role}`, fields, say.send[task.role], async () => (await problem()) ?? sendLocked());
+  made.addEventListener("input", () => storedInTab("draft", { name, move: read() }));
   return made;
 }
 
@@ -51,7 +63,8 @@ function clueFields({ task, keywords, token, draft, lang }) {
   async function check(sending) {
     const clues = read();
     const { faults } = await call("check", { token, body: { clues } }).catch(() => ({ faults: [] }));
-    if (`${clues}` !== `${read()}`) return faults;
+    // They were changed while the server was being asked.
+    if (`${clues}` !== `${read()}`) return sending ? check(true) : faults;
     faults.forEach((fault, at) => {
       const told = fault && (sending || clues[at]);
       notes[at].textContent = told ? say.faults[fault.rule](fault.keyword) : "";

@@ -10,7 +10,7 @@ function drawKeywords(keywords, label, lang) {
 }
 
 // With `only`, just what that role needs in a study of recorded turns.
-function drawRules(rules, { open, only }) {
+function drawRules(rules, { open, ontoggle, only }) {
   const code = [2, 0, 1, 3].filter((slot) => slot < rules.slots).slice(0, rules.code_length);
   const example = say.exampleText(
     writeCode(code),
@@ -25,7 +25,7 @@ function drawRules(rules, { open, only }) {
   ];
   return element(
     "details",
-    { class: "rules", open: open && "open" },
+    { class: "panel rules", open: open && "open", ontoggle },
     element("summary", "", say.howToPlay),
     element(
       "ol",

@@ -13,14 +13,17 @@ async function start() {
   }
 
   const otherLanguage = () => (say === WORDS.en ? "zh" : "en");
-  byId("language").onclick = () => changeLanguage(kept("language", otherLanguage()));
-  changeLanguage(kept("language") ?? site.study?.lang ?? (navigator.language.startsWith("zh") ? "zh" : "en"));
+  byId("language").onclick = () => {
+    // The next game's keywords follow the page, until the lobby's own list says otherwise.
+    stored("choice", { ...stored("choice"), lang: otherLanguage() });
+    changeLanguage(stored("language", otherLanguage()));
+  };
+  changeLanguage(stored("language") ?? site.study?.lang ?? (navigator.language.startsWith("zh") ? "zh" : "en"));
   if (site.study) return takePart(site.study);
   if (place.has("join")) return showInvitation(place.get("join"));
   if (!place.has("seat")) return showLobby(site);
-  if (!/^[\w-]+$/.test(place.get("seat"))) throw new Refused("no_seat");
-  // Whoever came by invitation has not seen the lobby's rules.
-  return playFreely(place.get("seat"), !kept("choice"));
+  if (!/^[\w-]+$/.test(place.get("seat"))) throw new Refused({ error: "no_seat" });
+  return playFreely(place.get("seat"));
 }
 
 window.addEventListener("hashchange", () => location.reload());

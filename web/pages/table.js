@@ -1,17 +1,16 @@
 // A seat at a game: it follows the server's replies, and ends with the review.
 
-// `after` gives what stands under the result, and `progress` tells where a study has got to.
-async function sit(token, { after, progress, teach }) {
-  let [state, moveForm, taskName, reviewed] = [];
-  let wake = () => {};
-  const rulesState = { open: teach };
+// `after` gives what stands under the result, `progress` tells where a study has got to, and `onState` is told of each
+// change. The rules open by themselves only the first time that this browser meets the `lesson`.
+async function playSeat(token, { after, progress, lesson, onState }) {
+  let [state, moveForm, taskName, reviewed, sending, movedElsewhere] = [];
+  let rulesOpen = Boolean(lesson) && !stored(`seen ${lesson}`);
 
   // The form is kept while its move is owed, so that news from other seats takes neither the focus nor a word.
   function draw() {
     const name = `${state.task?.round}/${state.task?.role}/${document.documentElement.lang}`;
     if (name !== taskName) [taskName, moveForm] = [name, state.task && drawMove(state, token, send)];
-    const rules = drawRules(state.rules, { ...rulesState, only: state.only });
-    rules.ontoggle = () => (rulesState.open = rules.open);
+    const ontoggle = ({ target }) => (rulesOpen = target.open);
     const review = (round) => {
       reviewed = round;
       show();
@@ -19,92 +18,80 @@ async function sit(token, { after, progress, teach }) {
     };
     return [
       drawStanding(state, progress?.()),
-      teach && !state.over && rules,
-      drawInvitations(state),
-      state.over ? drawResult(state, after()) : [drawLastRound(state), drawTask(state, moveForm)],
+      drawRules(state.rules, { open: rulesOpen && !state.over, ontoggle, only: state.only }),
+      drawFriends(state, changeSeat),
+      drawLastRound(state),
+      movedElsewhere && element("p", { id: "elsewhere", class: "warning", role: "alert" }, say.movedElsewhere),
+      state.over ? drawResult(state, after()) : drawTask(state, moveForm),
       drawNotes(state, reviewed, review),
-      !teach && rules,
-    ].flat();
+    ];
   }
 
-  function accept(reply) {
-    if (state && (reply.changes < state.changes || JSON.stringify(reply) === JSON.stringify(state))) return;
-    const sameMove = state?.task && JSON.stringify(state.task) === JSON.stringify(reply.task);
-    const first = !state;
+  // `own` says that the reply follows a move that this page made.
+  function accept(reply, own = false) {
+    const same = (part) => JSON.stringify(part(state)) === JSON.stringify(part(reply));
+    if (state && (reply.changes < state.changes || same((each) => each))) return;
+    const [first, hadTask] = [!state, Boolean(state?.task)];
+    const sameMove = hadTask && same((each) => each.task);
+    const sameSeats = sameMove && same((each) => [each.invitations, each.friends]);
     state = reply;
-    if (sameMove) return byId("invitations")?.replaceWith(drawInvitations(state) || "");
+    onState?.(state);
+    if (sameMove) return sameSeats || byId("friends").replaceWith(drawFriends(state, changeSeat));
+    if (hadTask) movedElsewhere = !own;
     show(draw);
-    if (!first && (state.task || state.over)) {
+    if (!first && (state.task || state.over || movedElsewhere)) {
       byId("now").focus({ preventScroll: true });
-      (byId("last-round") ?? byId("now")).closest("section").scrollIntoView({ block: "nearest" });
+      (byId("elsewhere") ?? (byId("last-round") ?? byId("now")).closest("section")).scrollIntoView({
+        block: "nearest",
+      });
     }
   }
 
-  async function send(move) {
+  const send = (move) => (sending = deliver(move));
+
+  async function deliver(move) {
     const { round, role } = state.task;
-    const reply = await call("move", { token, body: { round, role, move } }).catch((error) => {
-      // Another tab has moved for this seat.
-      if (["already_moved", "not_your_move"].includes(error.reason)) return call("seat", { token });
-      throw error;
-    });
-    [teach, rulesState.open] = [false, false];
+    let reply;
+    try {
+      reply = await call("move", { token, body: { round, role, move } });
+    } catch (error) {
+      if (!["already_moved", "not_your_move"].includes(error.reason)) throw error;
+      return accept(await call("seat", { token }));
+    }
+    rulesOpen = false;
     // Agents mostly answer at once, and then a flash of "waiting" would only distract.
-    const settled = settle(reply);
-    const soon = await Promise.race([settled, pause(0.4)]);
-    accept(soon ?? reply);
-    wake();
+    const news = !reply.task && !reply.over && call(`seat?after=${reply.changes}`, { token }).catch(() => null);
+    accept((await Promise.race([news, pause(0.4)])) || reply, true);
   }
 
-  async function settle(reply) {
-    return reply.task || reply.over
-      ? reply
-      : call(`seat?after=${reply.changes}`, { token }).then((next) => (next.task || next.over ? next : undefined));
+  async function changeSeat(seat, to) {
+    await call("seats", { token, body: { seat, to } }).then(accept, showError);
+    (byId(`link-${seat}`) ?? byId("now"))?.focus();
   }
 
   accept(await call("seat", { token }));
+  if (lesson) stored(`seen ${lesson}`, true);
   while (!state.over) {
-    if (state.task && !Object.keys(state.invitations).length) await new Promise((resume) => (wake = resume));
-    else accept(await call(`seat?after=${state.changes}`, { token }));
+    // A browser opens only a few connections to one server, so a hidden tab that owes a move gives up its own.
+    if (document.hidden && state.task) {
+      await new Promise((resume) => document.addEventListener("visibilitychange", resume, { once: true }));
+    }
+    const reply = await call(`seat?after=${state.changes}`, { token });
+    await sending?.catch(() => {});
+    accept(reply);
   }
 }
 
 const colourOf = (seat) => seat.split("_")[0];
 
-function drawStanding({ seat, rules, game, over, only }, progress) {
-  const round = !over && game.rounds.length < rules.rounds && say.round(game.rounds.length + 1, rules.rounds);
+function drawStanding({ seat, rules, game, over, only, tieBreak }, progress) {
+  const round = !over && (tieBreak ? say.tieBreak : say.round(game.rounds.length + 1, rules.rounds));
   const parts = [progress, round, !only && element("b", "", say.youAre(seatName(seat)))];
   return element(
     "p",
     `standing ${colourOf(seat)}`,
     parts.filter(Boolean).map((part) => element("span", "", part)),
   );
-}
-
-function drawInvitations({ invitations, seat }) {
-  const rows = Object.entries(invitations).map(([other, key]) => {
-    const link = element("input", {
-      id: `link-${other}`,
-      readonly: "readonly",
-      value: new URL(`#join=${key}`, location.href).href,
-    });
-    const copy = async ({ target }) => {
-      link.select();
-      // The clipboard's own interface exists only on https and on loopback.
-      await (navigator.clipboard?.writeText(link.value).catch(() => {}) ?? document.execCommand("copy"));
-      target.textContent = say.copied;
-    };
-    const label = `${seatName(other)} · ${colourOf(other) === colourOf(seat) ? say.yourPartner : say.anOpponent}`;
-    return element(
-      "div",
-      "invitation",
-      element("label", { for: link.id }, label),
-      link,
-      element("button", { onclick: copy }, say.copy),
-    );
-  });
-  const local = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
-  const note = element("p", "note", say.inviteNote, local && ` ${say.localNote}`);
-  return rows.length > 0 && element("section", { id: "invitations" }, element("h2", "", say.invite), note, rows);
 }
 
 function drawLastRound({ game, seat, only }) {
@@ -147,18 +134,6 @@ function drawTask({ task, game, seat, waiting, stalled }, moveForm) {
     stalled && !task && element("p", "warning", say.stalled),
     moveForm,
   );
-}
-
-function drawResult(state, after) {
-  const { game, seat, outcome, only } = state;
-  const answers = only && game.rounds.map(({ turns }) => turns[0][only]).filter(Boolean);
-  const result = outcome && (outcome.winner ? (outcome.winner === colourOf(seat) ? "won" : "lost") : "drawn");
-  const heading = only ? say.score(answers.filter(([, , right]) => right).length, answers.length) : say.result[result];
-  const reason = outcome && element("p", "", say.reasons[outcome.reason]);
-  return [
-    drawLastRound(state),
-    element("section", "result", element("h2", { id: "now", tabindex: "-1" }, heading), reason, after),
-  ];
 }
 
 // The server has left out whatever the seat may not know, so the spectator's picture is the seat's.

@@ -13,7 +13,10 @@ from numpy.random import Generator
 
 from dwenv import engine
 from dwenv.errors import DwenvError, MoveError
+from dwenv.replays.dogwhistle import find_sheets
 from dwenv.replays.reading import read_games
+from dwenv.replays.records import GAMES_FILE
+from dwenv.replays.sample import find_data
 from dwenv.rules.board import Turn
 from dwenv.rules.deals import Deal
 from dwenv.rules.moves import Move, check_move, random_code
@@ -59,6 +62,7 @@ def read_scripts(run: str, role: Guesser, encoder: str | None, rounds: int) -> l
     """The first sides that the encoder played. No two have the same keywords, as a run's pairings would."""
     scripts: dict[Words, Script] = {}
     encoders = set[str]()
+    _check_source(run)
     for record in read_games(run):
         for team in rule_set(record.rules).encoding_teams[: len(record.keywords)]:
             speaker = record.match.entrant(team).encoder if record.match else "recorded"
@@ -72,6 +76,18 @@ def read_scripts(run: str, role: Guesser, encoder: str | None, rounds: int) -> l
     if encoder not in encoders and (encoder or len(encoders) > 1):
         raise DwenvError(f"name the `encoder` whose turns to show; {run} has {'; '.join(sorted(encoders))}")
     return list(scripts.values())
+
+
+def _check_source(run: str) -> None:
+    """`read_games` takes any other folder for DogWhistle's data, and would ask for a file of that."""
+    folder = find_data(run)
+    if folder.is_dir() and not (folder / GAMES_FILE).exists():
+        try:
+            find_sheets(folder, "dev", "insider")
+        except DwenvError:
+            inside = next(folder.glob(f"*/{GAMES_FILE}"), None)
+            advice = f"such as {inside.parent}" if inside else "which is the --out of `dwenv crossplay`"
+            raise DwenvError(f"{run} holds no {GAMES_FILE}; give a run's own folder, {advice}") from None
 
 
 def _script(record: Record, team: Team, role: Guesser, encoder: str, rounds: int) -> Script:

@@ -26,8 +26,8 @@ const LABELS = {
   nothingToGuess: "Nothing to guess",
   onlyIntercepts: "This side only intercepts.",
   notRecorded: "This side's turns were not recorded.",
-  named: "Tie-break: named by the opponents",
-  notNamed: "Tie-break: the opponents forfeited",
+  named: (team) => `Tie-break: named by ${team}`,
+  notNamed: (team) => `Tie-break: ${team} forfeited`,
 };
 
 const COLUMN_OF = { decoder: "decode", interceptor: "intercept" };
@@ -155,7 +155,7 @@ function drawSheet(known, team) {
     `sheet slots-${known.slots.length}`,
     element("thead", "", element("tr", "", corner, keywords, headings)),
     element("tbody", "", rows),
-    team.namedByRivals !== undefined && drawTieBreak(team.namedByRivals, known.slots, columns.length),
+    team.namedByRivals !== undefined && drawTieBreak(team, known.slots, columns.length),
   );
   table.querySelectorAll(".clue, .keyword bdi").forEach(sized);
   return element("div", "notes", table);
@@ -177,9 +177,10 @@ function drawVerdict(turn, role, slots) {
   );
 }
 
-function drawTieBreak(named, slots, columns) {
+function drawTieBreak({ namedByRivals: named, colour }, slots, columns) {
+  const caption = (named ? LABELS.named : LABELS.notNamed)(LABELS[colour === "red" ? "blue" : "red"]);
   const mark = (right) => right !== undefined && (right ? " ✓" : " ✗");
   const guesses = slots.map((slot) => element("td", "clue", named?.[slot]?.word, mark(named?.[slot]?.right)));
-  const label = element("td", { class: "label", colspan: columns }, named ? LABELS.named : LABELS.notNamed);
+  const label = element("td", { class: "label", colspan: columns }, caption);
   return element("tfoot", "", element("tr", "", element("td", "round"), guesses, label));
 }

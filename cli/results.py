@@ -8,6 +8,7 @@ from rich.table import Table
 from dwenv.cli.output import percent, table
 from dwenv.evaluation.statistics.crossplay import Cell, CrossPlay
 from dwenv.evaluation.statistics.people import PeopleResults
+from dwenv.evaluation.statistics.recorded import Comparison
 from dwenv.evaluation.statistics.results import Results
 from dwenv.evaluation.statistics.spread import Spread
 from dwenv.evaluation.statistics.standings import Standing
@@ -68,8 +69,27 @@ def _people(results: PeopleResults) -> Iterator[RenderableType]:
     if results.differences:
         rows = table("Between conditions, percentage points", "", "", "difference", labels=2)
         for gap in results.differences:
-            rows.add_row(plain(f"{gap.condition} less {gap.other}"), gap.figure, percent(gap.difference, gap.interval))
+            rows.add_row(plain(f"{gap.condition} minus {gap.other}"), gap.figure, percent(gap.difference, gap.interval))
         yield rows
+    if results.comparisons:
+        yield _comparisons(results.comparisons)
+    if any(each.completed is not None for each in results.conditions):
+        rows = table("Participants. The report lists each one", "", "assigned", "completed", "dropped")
+        for group in results.conditions:
+            rows.add_row(plain(group.name), *(f"{n:,}" for n in (group.assigned, group.completed, group.dropped)))
+        yield rows
+
+
+def _comparisons(comparisons: list[Comparison]) -> Table:
+    rows = table("People and the recorded agent, on the same turns", "", "", "right, %", "rounds survived", labels=2)
+    for each in comparisons:
+        for condition, guesser, rate, survived in (
+            (each.condition, "people", each.people_rate, each.people_survived),
+            ("", each.agent, each.agent_rate, each.agent_survived),
+        ):
+            rounds = survived and "{:.2f} ({:.2f}–{:.2f}) of {}".format(survived.value, *survived.interval, each.rounds)
+            rows.add_row(plain(condition), plain(guesser), percent(rate.value, rate.interval), rounds)
+    return rows
 
 
 def _rates(title: str, standings: list[Standing]) -> Table:
@@ -89,16 +109,20 @@ def _ratings(results: Results) -> Table:
         rows.add_row(
             plain(standing.agent),
             percent(standing.score, standing.intervals["score"]),
-            _elo(standing.rating, standing.rating_interval),
+            _elo(standing.rating, standing.rating_interval, standing.bounded_above, standing.bounded_below),
             "*" * lead.significant + _elo(lead.rating_lead, lead.rating_lead_interval, lead.bounded) if lead else "",
         )
     return rows
 
 
-def _elo(rating: float | None, interval: tuple[float, float] | None, bounded: bool = True) -> str:
+def _elo(rating: float | None, interval: tuple[float, float] | None, above: bool = True, below: bool = True) -> str:
+    """`above` and `below` say whether the interval is bounded there."""
     if not interval:
         return ""
-    return f"{rating:.0f} ({interval[0]:.0f}…{f'{interval[1]:.0f}' if bounded else 'unbounded'})"
+    low, high = (
+        f"{end:.0f}" if bounded else "unbounded" for end, bounded in zip(interval, (below, above), strict=True)
+    )
+    return f"{rating:.0f} ({f'{low}…{high}' if above or below else 'unbounded'})"
 
 
 def _cross_play(result: CrossPlay) -> Iterator[RenderableType]:

@@ -87,10 +87,8 @@ class Game:
         if successor:
             seating.players[seat] = successor
         seating.changes += 1
-        self.table.people, self.table.match = (
-            frozenset(seating.players),
-            match_of(seating, self.table.state.board.rules),
-        )
+        self.table.people = frozenset(seating.players)
+        self.table.match = match_of(seating, self.table.state.board.rules)
 
     def note_asked(self, seat: str) -> bool:
         """Start the clock if the seat is being shown its move for the first time, and say whether it is."""
@@ -137,7 +135,8 @@ class Game:
             if player.participant
         ]
         match = replace(record.match, game=line or 0, deal=self.number)
-        return replace(record, match=match, condition=self.seating.condition, people=tuple(people))
+        original = self.seating.script.original() if self.seating.script else None
+        return replace(record, match=match, condition=self.seating.condition, people=tuple(people), original=original)
 
 
 def match_of(seating: Seating, rules: RuleSet) -> Match:

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -8,7 +8,7 @@ from msgspec import Struct
 from dwenv.errors import DwenvError
 from dwenv.rules.board import Board, Turn
 from dwenv.rules.outcomes import Outcome, Tokens
-from dwenv.rules.sets import OPPONENT, TEAM_INDEX, Role, Team, Words, rule_set
+from dwenv.rules.sets import OPPONENT, TEAM_INDEX, Code, Role, Team, Words, rule_set
 from dwenv.rules.views import DecoderView, EncoderView, InterceptorView, View
 
 RECORD_VERSION = 1
@@ -103,6 +103,14 @@ class Person(Struct, frozen=True, omit_defaults=True):
         return next((each.seconds for each in self.answers if (each.round, each.role) == (round, role)), None)
 
 
+class Original(Struct, frozen=True):
+    """In a study of recorded turns: the agent whose role the person took, and what it had guessed in each turn."""
+
+    agent: str
+    role: Role
+    guesses: tuple[Code | None, ...]
+
+
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A game so far. `keywords` and `keyword_guesses` are by team, red first. An unfinished game has no `outcome`."""
 
@@ -120,6 +128,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     transcripts: tuple[Transcript, ...] = ()
     condition: str | None = None
     people: tuple[Person, ...] = ()
+    original: Original | None = None
 
     def person(self, team: Team, role: Role, round: int) -> Person | None:
         """The person who had the team's role in this round, if one did."""

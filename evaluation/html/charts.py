@@ -37,7 +37,7 @@ class Scale(NamedTuple):
 
 
 RATES = Scale(0, 1)
-# Fewer turns than this give a rate that swings too far to be drawn.
+# Fewer distinct turns than this give a rate that swings too far to be drawn.
 ENOUGH_TURNS = 30
 
 
@@ -77,10 +77,16 @@ def rating_scale(standings: Iterable[Standing]) -> Scale:
     return Scale(min(ends), max(ends))
 
 
+def rating_bar(standing: Standing, scale: Scale) -> Interval:
+    """An end that is not bounded is drawn to the end of the axis."""
+    low, high = standing.rating_interval or scale
+    return low if standing.bounded_below else scale.low, high if standing.bounded_above else scale.high
+
+
 def points(curve: Curve) -> list[tuple[int, float]]:
     """Each round in which the encoder could be intercepted often enough, counted from 1, with its rate."""
-    counts = enumerate(zip(curve.intercepted, curve.turns, strict=True), 1)
-    return [(round, intercepted / turns) for round, (intercepted, turns) in counts if turns >= ENOUGH_TURNS]
+    rounds = [round for round, distinct in enumerate(curve.distinct_turns) if distinct >= ENOUGH_TURNS]
+    return [(round + 1, curve.intercepted[round] / curve.turns[round]) for round in rounds]
 
 
 def has_points(curves: Iterable[Curve]) -> bool:

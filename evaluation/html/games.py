@@ -1,5 +1,6 @@
 """A record as the pages' scripts read it. The rules are applied here, so that the scripts need know none."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -8,7 +9,7 @@ from dwenv.files.text import printable
 from dwenv.render import write_outcome
 from dwenv.rules.board import Turn
 from dwenv.rules.outcomes import judge
-from dwenv.rules.records import Fault, Record, Transcript
+from dwenv.rules.records import Entrant, Fault, Record, Transcript
 from dwenv.rules.sets import OPPONENT, TEAM_OF, TEAMS, RuleSet, Team, Words, rule_set
 from dwenv.words.spelling import fold
 
@@ -21,12 +22,39 @@ class Numbered(NamedTuple):
     record: Record
 
 
+class Meeting(NamedTuple):
+    """Who played a game, and where."""
+
+    run: str
+    condition: str | None
+    participants: tuple[str, ...]
+    red: Entrant | None
+    blue: Entrant | None
+
+
 def embed(game: Numbered, *, transcripts: bool = True) -> str:
-    """The game as JSON without a `<`, so that nothing in it can end a script element or open a comment."""
     abridged = bool(game.record.transcripts) and not transcripts
     record = msgspec.structs.replace(game.record, transcripts=()) if abridged else game.record
-    described = describe_game(record) | {"run": _text(game.run), "number": game.number, "abridged": abridged}
-    return msgspec.json.encode(described).decode().replace("<", "\\u003c")
+    return _script_json(
+        describe_game(record) | _labels(meeting_of(game)) | {"number": game.number, "abridged": abridged}
+    )
+
+
+def meeting_of(game: Numbered) -> Meeting:
+    record, match = game.record, game.record.match
+    participants = tuple(person.participant for person in record.people)
+    return Meeting(game.run, record.condition, participants, match and match.red, match and match.blue)
+
+
+def embed_totals(totals: Mapping[Meeting, int]) -> str:
+    """Each meeting in the shape of a game, so that the viewer's filters apply to it, with its number of games."""
+    return _script_json(
+        [
+            _labels(meeting)
+            | {"games": games, "teams": [{"entrant": _entrant(e)} for e in (meeting.red, meeting.blue)]}
+            for meeting, games in totals.items()
+        ]
+    )
 
 
 def describe_game(record: Record) -> dict[str, Any]:
@@ -39,7 +67,6 @@ def describe_game(record: Record) -> dict[str, Any]:
         "slots": list(range(rules.slots)),
         "codeLength": rules.code_length,
         "deal": record.match and record.match.deal,
-        "condition": record.condition and _text(record.condition),
         "scored": record.guesses_recorded,
         "teams": [_team(record, rules, team) for team in TEAMS],
         "rounds": [
@@ -62,13 +89,26 @@ def describe_game(record: Record) -> dict[str, Any]:
     }
 
 
+def _script_json(value: object) -> str:
+    """JSON without a `<`, so that nothing in it can end a script element or open a comment."""
+    return msgspec.json.encode(value).decode().replace("<", "\\u003c")
+
+
+def _labels(meeting: Meeting) -> dict[str, Any]:
+    condition = meeting.condition and _text(meeting.condition)
+    return {"run": _text(meeting.run), "condition": condition, "participants": _words(meeting.participants)}
+
+
+def _entrant(entrant: Entrant | None) -> dict[str, str] | None:
+    return {role: _text(name) for role, name in msgspec.structs.asdict(entrant).items()} if entrant else None
+
+
 def _team(record: Record, rules: RuleSet, team: Team) -> dict[str, Any]:
-    entrant = record.match and record.match.entrant(team)
     guess = dict(zip(TEAMS, record.keyword_guesses, strict=False)).get(team)
     named = zip(guess or (), record.keywords_of(OPPONENT[team]), strict=False)
     return {
         "colour": team,
-        "entrant": entrant and {role: _text(name) for role, name in msgspec.structs.asdict(entrant).items()},
+        "entrant": _entrant(record.match and record.match.entrant(team)),
         "seats": [seat for seat in rules.seats if TEAM_OF[seat] == team],
         "keywords": _words(record.keywords_of(team)),
         "keywordGuesser": rules.seat(team, "keyword_guesser", 0),

@@ -1,5 +1,6 @@
 """Choosing the games that a page holds, in one pass and in bounded memory."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import groupby
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from dwenv.evaluation.html.games import Numbered, embed
+from dwenv.evaluation.html.games import Meeting, Numbered, embed, embed_totals, meeting_of
 from dwenv.evaluation.runs.plan import MAX_PAIRINGS
 from dwenv.files.text import MEGABYTE
 from dwenv.rules.records import Record
@@ -20,10 +21,11 @@ _NEW_RESULT = 0.5
 
 
 class Sample(NamedTuple):
-    """`games` holds JSON that is safe inside a script element, and `total` counts the games chosen from."""
+    """`total` counts the games chosen from, and `totals` counts them by who played. The JSON is safe in a script."""
 
     games: list[str]
     total: int
+    totals: str
 
 
 class _Candidate(NamedTuple):
@@ -42,9 +44,9 @@ _order = itemgetter(0, 1, 2)
 def sample_games(games: Iterable[Numbered]) -> Sample:
     """Every pairing's first game, whatever the room; then every pairing's second, and so on until the page is full."""
     held: list[_Candidate] = []
-    total, room = 0, 2 * MAX_GAMES
+    totals, room = Counter[Meeting](), 2 * MAX_GAMES
     for game in games:
-        total += 1
+        totals[meeting_of(game)] += 1
         match = game.record.match
         held.append(_Candidate(_pairing(game.record), match.game if match else 0, _digest(game.record), game))
         if len(held) == room:
@@ -52,13 +54,14 @@ def sample_games(games: Iterable[Numbered]) -> Sample:
             held = [candidate for _, candidate in _front(held)]
             room = 2 * max(len(held), MAX_GAMES)
     # A game that was asked for alone is shown whatever its size.
-    return Sample([embed(held[0].game)] if total == 1 else _within_size(_front(held)), total)
+    chosen = [embed(held[0].game)] if totals.total() == 1 else _within_size(_front(held))
+    return Sample(chosen, totals.total(), embed_totals(totals))
 
 
 def _pairing(record: Record) -> bytes:
-    """The same whichever side each entrant has."""
+    """The same whichever side each entrant has. People count as players, so that the page has a game of each."""
     sides = record.match and sorted(map(msgspec.json.encode, (record.match.red, record.match.blue)))
-    return _digest((sides, record.condition))
+    return _digest((sides, record.condition, [person.participant for person in record.people]))
 
 
 def _front(candidates: list[_Candidate]) -> list[_Ranked]:

@@ -6,7 +6,7 @@ from os import PathLike as OsPath
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
@@ -15,7 +15,7 @@ from dwenv.evaluation.runs.folder import read_plan, saved_records
 from dwenv.evaluation.runs.plan import PAYOFF_FILE, REPORT_FILE, Plan
 from dwenv.evaluation.statistics.people import PeopleResults, summarise_people
 from dwenv.evaluation.statistics.results import Results, summarise
-from dwenv.files.manifests import new_folder
+from dwenv.files.manifests import Manifest, new_folder
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike
 from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE, read_records
@@ -97,10 +97,24 @@ def _served(folder: Path, name: str) -> Iterator[Record]:
 
 def _people_results(folders: list[Path]) -> PeopleResults:
     for folder in folders:
-        if not any(record.people for record in _served(folder, GAMES_FILE)):
-            raise DwenvError(f"{folder}: has no {Plan.file}, and no game that people have finished")
-    finished, left = ([_served(each, name) for each in folders] for name in (GAMES_FILE, UNFINISHED_FILE))
-    return summarise_people(chain(*finished), chain(*left))
+        if not any(record.people for record in _all_served(folder)):
+            raise DwenvError(f"{folder}: has no {Plan.file}, and no game that people have played")
+    # Free play has no such setting, and a folder that only the first release has served has no manifest.
+    studies = [Manifest.read(each).settings for each in folders if (each / Manifest.file).exists()]
+    lengths = {settings.get("games") for settings in studies}
+    return summarise_people(chain(*map(_all_served, folders)), lengths.pop() if len(lengths) == 1 else None)
+
+
+def _all_served(folder: Path) -> Iterator[Record]:
+    """The finished games, and then the others. unfinished.jsonl can still list a game that has just ended."""
+    finished = set()
+    for record in _served(folder, GAMES_FILE):
+        finished.add((record.match and record.match.deal, record.keywords))
+        yield record
+    for record in _served(folder, UNFINISHED_FILE):
+        if (record.match and record.match.deal, record.keywords) not in finished:
+            # A game that is played out has an outcome as soon as it is decided.
+            yield replace(record, outcome=None)
 
 
 def _write_files(
@@ -110,7 +124,7 @@ def _write_files(
     own = {Path(folder, name) for folder in sources for name in (REPORT_FILE, PAYOFF_FILE, RATES_FILE)}
     if csv and isinstance(results, Results):
         write_table(csv, results.payoff_matrix(), set_aside=Path(csv) in own)
-    elif csv and isinstance(results, PeopleResults):
+    elif csv and isinstance(results, PeopleResults) and results.rates:
         rows = list(map(flat, results.rates))
         write_table(csv, [list(rows[0]), *(list(row.values()) for row in rows)], set_aside=Path(csv) in own)
     if html:

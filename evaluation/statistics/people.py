@@ -1,14 +1,16 @@
 """How people did in each condition, from the records of games that they played."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dwenv.evaluation.statistics.intervals import Interval, clustered_interval, difference_interval
+from dwenv.evaluation.statistics.recorded import Comparison, compare
 from dwenv.rules.records import Person, Record
 from dwenv.rules.sets import OPPONENT, TEAM_OF, Words, rule_set
 
@@ -30,7 +32,7 @@ class Rate(Struct, frozen=True):
 
 
 class Difference(Struct, frozen=True):
-    """A figure in `condition`, less the same in `other`."""
+    """A figure in `condition`, minus the same in `other`."""
 
     figure: str
     condition: str
@@ -40,13 +42,32 @@ class Difference(Struct, frozen=True):
 
 
 class Condition(Struct, frozen=True):
-    """`unfinished` games were begun and have not ended. They count towards no rate."""
+    """`participants` have finished a game. `unfinished` games count towards no rate.
+
+    In a study, each of the `assigned` has `completed` it or, at least for now, `dropped` out.
+    """
 
     name: str
     participants: int
     games: int
     unfinished: int
     chance: float
+    assigned: int
+    completed: int | None
+    dropped: int | None
+
+
+class Work(Struct, frozen=True):
+    """What one participant did in one condition. `minutes` sums the answer times, and `seconds` is their median."""
+
+    participant: str
+    condition: str
+    completed: bool | None
+    games: int
+    unfinished: int
+    answers: int
+    minutes: float
+    seconds: float | None
 
 
 class PeopleResults(Struct, frozen=True, kw_only=True):
@@ -56,6 +77,8 @@ class PeopleResults(Struct, frozen=True, kw_only=True):
     conditions: list[Condition]
     rates: list[Rate]
     differences: list[Difference]
+    comparisons: list[Comparison]
+    work: list[Work]
     warnings: list[str]
 
 
@@ -66,43 +89,78 @@ class _Trial(NamedTuple):
     seconds: float | None
 
 
-def summarise_people(records: Iterable[Record], unfinished: Iterable[Record] = ()) -> PeopleResults:
-    """Records without people are passed over."""
-    trials = defaultdict[tuple[str, str], list[_Trial]](list)
-    members = defaultdict[str, set[str]](set)
-    games, forfeits, chances, turns = Counter[str](), Counter[str](), dict[str, float](), 0
+def summarise_people(records: Iterable[Record], games_each: int | None = None) -> PeopleResults:
+    """Of finished and unfinished games. `games_each` is how many complete a study. Games without people are skipped."""
+    by_condition = defaultdict[str, list[Record]](list)
     for record in records:
-        name = record.condition or ""
-        for person in record.people:
-            members[name].add(person.participant)
-            for figure, hit, seconds in _trials(record, person):
-                trials[name, figure].append(_Trial(hit, person.participant, record.keywords, seconds))
         if record.people:
-            games[name] += 1
-            forfeits[name] += len(record.faults)
-            turns += len(record.turns)
-            chances[name] = _chance(record)
-    left = Counter[str]()
-    for record in unfinished:
-        left[record.condition or ""] += 1
-        chances.setdefault(record.condition or "", _chance(record))
-    conditions = [
-        Condition(name, len(members[name]), games[name], left[name], chances[name]) for name in sorted(chances)
-    ]
-    rates = [_rate(name, f, trials[name, f]) for name in sorted(games) for f in FIGURES if (name, f) in trials]
+            by_condition[record.condition or ""].append(replace(record, transcripts=()))
+    conditions, rates, comparisons, work = list[Condition](), list[Rate](), list[Comparison](), list[Work]()
+    members, forfeits, turns = dict[str, set[str]](), Counter[str](), 0
+    for name, games in sorted(by_condition.items()):
+        finished = [game for game in games if game.outcome]
+        people = _work(name, games, games_each)
+        members[name] = {each.participant for each in people if each.games}
+        completed = sum(bool(each.completed) for each in people)
+        conditions.append(
+            Condition(
+                name=name,
+                participants=len(members[name]),
+                games=len(finished),
+                unfinished=len(games) - len(finished),
+                chance=1 / len(rule_set(games[0].rules).codes),
+                assigned=len(people),
+                completed=completed if games_each else None,
+                dropped=len(people) - completed if games_each else None,
+            )
+        )
+        work += people
+        rates += _rates(name, finished)
+        if repeated := [game for game in finished if game.original]:
+            comparisons.append(compare(name, repeated))
+        forfeits[name] = sum(len(game.faults) for game in finished)
+        turns += sum(len(game.turns) for game in finished)
     return PeopleResults(
-        games=games.total(),
+        games=sum(each.games for each in conditions),
         turns=turns,
         participants=len(set().union(*members.values())),
         conditions=conditions,
         rates=rates,
         differences=list(_differences(rates, members)),
-        warnings=list(_warnings(conditions, +forfeits)),
+        comparisons=comparisons,
+        work=work,
+        warnings=list(_warnings(conditions, comparisons, +forfeits)),
     )
 
 
-def _chance(record: Record) -> float:
-    return 1 / len(rule_set(record.rules).codes)
+def _work(condition: str, games: Sequence[Record], games_each: int | None) -> list[Work]:
+    finished, unfinished, times = Counter[str](), Counter[str](), defaultdict[str, list[float]](list)
+    for game in games:
+        for person in game.people:
+            (finished if game.outcome else unfinished)[person.participant] += 1
+            times[person.participant] += [answer.seconds for answer in person.answers]
+    return [
+        Work(
+            participant=who,
+            condition=condition,
+            completed=finished[who] >= games_each if games_each else None,
+            games=finished[who],
+            unfinished=unfinished[who],
+            answers=len(seconds),
+            minutes=sum(seconds) / 60,
+            seconds=float(np.median(seconds)) if seconds else None,
+        )
+        for who, seconds in sorted(times.items())
+    ]
+
+
+def _rates(condition: str, games: Sequence[Record]) -> list[Rate]:
+    trials = defaultdict[str, list[_Trial]](list)
+    for game in games:
+        for person in game.people:
+            for figure, hit, seconds in _trials(game, person):
+                trials[figure].append(_Trial(hit, person.participant, game.keywords, seconds))
+    return [_rate(condition, figure, trials[figure]) for figure in FIGURES if figure in trials]
 
 
 def _trials(record: Record, person: Person) -> Iterator[tuple[str, bool, float | None]]:
@@ -142,10 +200,12 @@ def _differences(rates: list[Rate], members: dict[str, set[str]]) -> Iterator[Di
                 yield Difference(figure, one.condition, other.condition, one.rate - other.rate, interval)
 
 
-def _warnings(conditions: list[Condition], forfeits: Counter[str]) -> Iterator[str]:
+def _warnings(conditions: list[Condition], comparisons: list[Comparison], forfeits: Counter[str]) -> Iterator[str]:
     if few := [each.name for each in conditions if each.participants < _FEW_PARTICIPANTS]:
         yield f"Fewer than {_FEW_PARTICIPANTS} people have finished a game in {'; '.join(few)}, so intervals are rough."
     if left := sum(each.unfinished for each in conditions):
         yield f"Unfinished games are left out ({left:,}). If people leave when they do badly, the rates flatter them."
+    if uneven := [each.condition for each in comparisons if each.people_survived is None]:
+        yield f"The recorded games of {'; '.join(uneven)} differ in length, so rounds survived cannot be counted."
     for name, count in sorted(forfeits.items()):
         yield f"Agents forfeited moves in {name} ({count:,}). That bears on wins, and on how people's clues were read."

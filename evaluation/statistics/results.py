@@ -11,6 +11,8 @@ from dwenv.evaluation.statistics.standings import HeadToHead, Standing, round_ro
 from dwenv.evaluation.statistics.tally import Tally
 from dwenv.evaluation.statistics.usage import Usage, usage_warnings
 
+_MOST_NAMED = 3
+
 
 class Forfeits(Struct, frozen=True):
     """How often an agent broke one rule. The rule `error` means that it raised."""
@@ -23,11 +25,15 @@ class Forfeits(Struct, frozen=True):
 
 
 class Curve(Struct, frozen=True):
-    """For each round, an encoder's turns that were intercepted and those that could have been."""
+    """For each round, an encoder's turns that were intercepted and those that could have been.
+
+    Pairings repeat each deal's keywords and codes. `distinct_turns` counts such repeats once.
+    """
 
     agent: str
     intercepted: list[int]
     turns: list[int]
+    distinct_turns: list[int]
 
 
 class Results(Struct, frozen=True, kw_only=True):
@@ -109,7 +115,7 @@ def _warnings(
     ]
     if flattered and not crossplay:
         warnings.append(
-            f"Decode rates flatter a team whose encoder and decoder share a model ({'; '.join(flattered)}). "
+            f"Decode rates flatter a team whose encoder and decoder share a model ({_listed(flattered)}). "
             "`dwenv crossplay` shows how their clues fare with other listeners."
         )
     if pairs and not tally.all_have_met():
@@ -124,12 +130,21 @@ def _warnings(
 def _ranking_warnings(ranked: list[str], pairs: list[HeadToHead]) -> list[str]:
     by_names = {(pair.agent, pair.opponent): pair for pair in pairs}
     leads = [by_names[neighbours] for neighbours in pairwise(ranked)]
-    warnings = [
-        f"{'; '.join(ranked[at + 1 :])} lost every game against {'; '.join(ranked[: at + 1])}, so only the prior "
-        f"bounds the lead of {lead.agent} over {lead.opponent}, and the ratings with it."
-        for at, lead in enumerate(leads)
-        if not lead.bounded
-    ]
+    warnings = []
+    if below_gaps := [lead.opponent for lead in leads if not lead.bounded]:
+        lowest = ranked[ranked.index(below_gaps[-1]) :]
+        others = f", and {len(below_gaps) - 1} more of the leads are like that" if below_gaps[1:] else ""
+        warnings.append(
+            f"{_listed(lowest)} lost every game against the entrants ranked higher{others}. "
+            "Only the prior limits such a lead, and the ratings with it."
+        )
     if unsure := [f"{lead.agent} from {lead.opponent}" for lead in leads if not lead.significant]:
-        warnings.append(f"These games cannot tell {'; nor '.join(unsure)}.")
+        warnings.append(f"These games cannot tell {_listed(unsure)}.")
     return warnings
+
+
+def _listed(items: list[str]) -> str:
+    """A warning stays short however many entrants there are. The tables have the rest."""
+    if len(items) <= _MOST_NAMED:
+        return "; ".join(items)
+    return f"{'; '.join(items[: _MOST_NAMED - 1])}; and {len(items) - _MOST_NAMED + 1} more"

@@ -25,7 +25,8 @@ _RATES = {
 class Standing(Struct, frozen=True, kw_only=True):
     """An entrant's results. `score` is wins plus half the draws, and `intervals` has one for it and for each rate.
 
-    In self-play the entrant is both sides, so a game counts twice in `games`.
+    In self-play the entrant is both sides, so a game counts twice in `games`. An end of `rating_interval` that is not
+    bounded comes only from the prior: between this entrant and another, no chain of wins and draws leads back.
     """
 
     agent: str
@@ -40,6 +41,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     intervals: dict[str, Interval]
     rating: float | None = None
     rating_interval: Interval | None = None
+    bounded_below: bool = True
+    bounded_above: bool = True
 
 
 class HeadToHead(Struct, frozen=True):
@@ -102,7 +105,8 @@ def round_robin(tally: Tally) -> tuple[list[Standing], list[HeadToHead]]:
         resampled, linked = fit_ratings(resampled_totals(points(counts), unseen)), reaches(scores)
         for i, standing in standings.items():
             interval = percentile_interval(resampled[:, i], ratings[i], len(counts))
-            standings[i] = replace(standing, rating=float(ratings[i]), rating_interval=interval)
+            bounds = {"bounded_below": bool(linked[i].all()), "bounded_above": bool(linked[:, i].all())}
+            standings[i] = replace(standing, rating=float(ratings[i]), rating_interval=interval, **bounds)
         for (i, j), pair in pairs.items():
             lead = float(ratings[i] - ratings[j])
             interval = percentile_interval(resampled[:, i] - resampled[:, j], lead, len(counts))

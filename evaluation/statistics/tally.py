@@ -39,6 +39,8 @@ class Tally:
         self.counts = np.zeros((plan.deals, len(plan.pairings), len(TEAMS), len(Count)), kind)
         # (entrant, round, intercepted or not)
         self.exposed_turns = Counter[tuple[int, int, bool]]()
+        # [deal, entrant, side]: the most rounds that the entrant played with these keywords, in any pairing.
+        self.longest_game = np.zeros((plan.deals, len(plan.entrants), len(TEAMS)), np.uint8)
         self.moves = Counter[str]()
         # (spec, rule)
         self.faults = Counter[tuple[str, str]]()
@@ -63,6 +65,8 @@ class Tally:
         for each in tallies:
             total.counts[starts[each.plan.seed] :][: each.plan.deals] += each.counts
             total.usage.add_totals(each.usage.totals())
+            longest = total.longest_game[starts[each.plan.seed] :][: each.plan.deals]
+            np.maximum(longest, each.longest_game, out=longest)
             total.first_faults = each.first_faults | total.first_faults
             for name in ("exposed_turns", "moves", "faults", "games", "turns"):
                 setattr(total, name, getattr(total, name) + getattr(each, name))
@@ -110,6 +114,9 @@ class Tally:
                 self.first_faults[key] = match.game, fault.detail
         self.usage.add_record(record)
         self.counts[match.deal, pairing] = sides
+        for side, own in enumerate(sides):
+            place = match.deal, self.plan.pairings[pairing][side], side
+            self.longest_game[place] = max(self.longest_game[place], own[Count.TURNS])
         self.games += 1
         self.turns += len(record.turns)
 
@@ -132,8 +139,10 @@ class Tally:
             pairings, sides = zip(*places[entrant, opponent], strict=True)
             yield entrant, opponent, self.counts[begun[:, None], pairings, sides].sum(axis=1, dtype=np.int32)
 
-    def intercepted_by_round(self, entrants: list[int]) -> tuple[list[int], list[int]]:
-        """For each round: the entrants' turns that were intercepted, and those that could have been."""
+    def intercepted_by_round(self, entrants: list[int]) -> tuple[list[int], list[int], list[int]]:
+        """For each round: the entrants' turns that were intercepted, that could have been, and that are distinct."""
         rounds = range(rule_set(self.plan.rules).rounds)
         hit, safe = ([sum(self.exposed_turns[e, r, was] for e in entrants) for r in rounds] for was in (True, False))
-        return hit, [h + s for h, s in zip(hit, safe, strict=True)]
+        exposed = [h + s for h, s in zip(hit, safe, strict=True)]
+        longest = self.longest_game[:, entrants].max(axis=1)
+        return hit, exposed, [int((longest > r).sum()) if exposed[r] else 0 for r in rounds]

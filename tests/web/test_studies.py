@@ -1,6 +1,7 @@
 """Studies, through the server's own interface."""
 
 import json
+import re
 import signal
 import sqlite3
 from collections import Counter
@@ -8,10 +9,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from serving import Server, any_move, take_part
 
 from dwenv import evaluation
 from dwenv.replays import read_games
+from dwenv.replays.records import to_line
 from dwenv.web.studies.file import language_of, read_study
 
 HEAD = 'consent = "Do you agree?"\ncompletion_code = "C0DE"\ngames = 2\n'
@@ -62,6 +65,10 @@ def test_participants_are_balanced_kept_blind_and_can_come_back(tmp_path, monkey
     assert {(r.people[0].participant, r.condition) for r in read_games("out")} == {tuple(row[:2]) for row in rows[:5]}
     results = evaluation.report("out")
     assert (results.games, results.participants, sum(each.unfinished for each in results.conditions)) == (10, 5, 1)
+    counts = sorted((each.assigned, each.completed, each.dropped) for each in results.conditions)
+    work = {each.participant: (each.completed, each.games, each.unfinished, each.answers > 0) for each in results.work}
+    assert counts == [(3, 2, 1), (3, 3, 0)]
+    assert work == {f"p{n}": (True, 2, 0, True) for n in range(5)} | {"leaver": (False, 0, 1, False)}
 
 
 def test_the_host_is_given_the_link_to_paste_and_sample_ids_are_refused(tmp_path):
@@ -131,6 +138,50 @@ def test_recorded_turns_are_shown_as_they_were_played(tmp_path, dwenv_cli):
     rates = [(each.condition, each.figure, each.trials, each.participants) for each in evaluation.report("out").rates]
     assert rates == [("decoder", "decodes", 12, 2), ("interceptor", "intercepts", 8, 2)]
     assert dwenv_cli("replay", "out", "--game", 7)[0] == dwenv_cli("evaluate", "out", "--agent", "cipher")[0] == 0
+
+
+@pytest.mark.parametrize("rules", ["dogwhistle", "dogwhistle,players=3"])
+def test_people_are_compared_with_the_recorded_decoder_on_the_same_turns(tmp_path, dwenv_cli, rules):
+    evaluation.crossplay(["cipher"], interceptors="random", deals=2, lang="en", rules=rules, out="run")
+    # Of the first game only red's side, which is intercepted in rounds 3 and 7. The second forfeits round 2.
+    games = [replace(game, keywords=game.keywords[:1]) for game in read_games("run")]
+    for at, game in enumerate(games):
+        turns = [replace(turn, intercept=None) for turn in game.turns if turn.team == "red"]
+        for round in () if at else (2, 6):
+            turns[round] = replace(turns[round], intercept=turns[round].code)
+        if at:
+            turns[1] = replace(turns[1], clues=None, decode=None)
+        games[at] = replace(game, turns=tuple(turns))
+    Path("run/games.jsonl").write_bytes(b"".join(map(to_line, games)))
+    codes = {game.keywords[0]: [turn.code for turn in game.turns] for game in games}
+    Path("study.toml").write_text(f'{HEAD}[[conditions]]\nname = "reads"\nrun = "run"\nrounds = 8')
+
+    with Server(tmp_path, "study.toml") as server:
+        # The one never errs. The other errs in rounds 4 and 5, and the third leaves with a game that is already lost.
+        for who, misread, last in (("p0", (), 8), ("p1", (3, 4), 8), ("leaver", range(8), 4)):
+            while (place := server.ok("study", {"participant": who, "consents": True}))["stage"] == "play":
+                while (task := (state := server.wait(place["token"]))["task"]) and task["round"] < last:
+                    code = codes[tuple(state["game"]["teams"][0]["keywords"])][task["round"]]
+                    guess = code[::-1] if task["round"] in misread else code
+                    server.ok("move", any_move(state) | {"move": guess}, place["token"])
+                if task:
+                    break
+        server.stop(signal.SIGTERM)
+
+    results = evaluation.report("out")
+    [found] = results.comparisons
+    assert (found.encoder, found.agent, found.games, found.turns, found.rounds) == ("cipher", "cipher", 4, 30, 8)
+    assert (found.people_rate.value, found.agent_rate.value) == (results.rates[0].rate, 1) == (26 / 30, 1)
+    assert (found.people_survived.value, found.agent_survived.value) == ((6 + 8 + 4 + 3) / 4, (6 + 8) / 2)
+    assert re.search(r"people +86.7 .* 5.25 .*cipher +100.0 .* 7.00 ", dwenv_cli("report", "out")[1], re.DOTALL)
+
+
+def test_a_study_that_nobody_has_finished_has_a_report(tmp_path, dwenv_cli):
+    Path("study.toml").write_text(GAMES)
+    with Server(tmp_path, "study.toml") as server:
+        server.ok("study", {"participant": "leaver", "consents": True})
+        server.stop(signal.SIGTERM)
+    assert dwenv_cli("report", "out")[0] == 0 and "leaver" in Path("out/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 function drawResult(state, after) {
   const { game, seat, outcome, only } = state;
-  const answers = only && game.rounds.map(({ turns }) => turns[0][only]).filter(Boolean);
+  const answers = only && game.rounds.map(({ turns: [turn] }) => turn.clues && turn[only]).filter(Boolean);
   const result = outcome && (outcome.winner ? (outcome.winner === colourOf(seat) ? "won" : "lost") : "drawn");
   const heading = only ? say.score(answers.filter(([, , right]) => right).length, answers.length) : say.result[result];
   return element(

@@ -68,7 +68,7 @@ const WORDS = {
         .filter(Boolean)
         .join(" "),
     agents: {
-      expert: "Gives broad attributes as clues, such as “metal” or “loud”. It was trained to be hard to intercept.",
+      expert: "Trained to give broad attributes, such as “metal” or “loud”. It is the best reader and interceptor.",
       broad: "Gives broad attributes as clues, such as “metal” or “loud”, which it finds by search.",
       written: "Gives clues like a person's. A language model wrote them in advance.",
       embedding: "Gives words close in meaning to the keyword. It is plain, and easy to intercept.",
@@ -286,7 +286,7 @@ const WORDS = {
         .filter(Boolean)
         .join(""),
     agents: {
-      expert: "用“金属”“响亮”这类宽泛的特征作线索，经过训练，力求不被拦截。",
+      expert: "用“金属”“响亮”这类宽泛的特征作线索，经过训练，解密和拦截都最强。",
       broad: "用“金属”“响亮”这类宽泛的特征作线索，靠搜索来挑选。",
       written: "给出的线索像真人写的，由语言模型事先写好。",
       embedding: "用与关键词意思相近的词作线索，直白，容易被拦截。",

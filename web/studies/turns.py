@@ -13,14 +13,14 @@ from numpy.random import Generator
 
 from dwenv import engine
 from dwenv.errors import DwenvError, MoveError
-from dwenv.replays.dogwhistle import find_sheets
+from dwenv.replays.dogwhistle import find_data_files
 from dwenv.replays.reading import read_games
 from dwenv.replays.records import GAMES_FILE
 from dwenv.replays.sample import find_data
 from dwenv.rules.board import Turn
 from dwenv.rules.deals import Deal
 from dwenv.rules.moves import Move, check_move, random_code
-from dwenv.rules.records import PERSON, Entrant, Match, Record
+from dwenv.rules.records import PERSON, Entrant, Match, Original, Record
 from dwenv.rules.sets import OPPONENT, Team, Words, rule_set
 from dwenv.rules.views import View
 
@@ -30,7 +30,10 @@ MAX_SIDES = 2000
 
 
 class Script(Struct, frozen=True):
-    """`role` is the person's. `listener` had the other one, and is `random` if its guesses were not recorded."""
+    """`role` is the person's, and `replaced` had it in the recorded game. `listener` had the other listening role.
+
+    If no guesses were recorded, `listener` is `random` and nobody is replaced.
+    """
 
     role: Guesser
     rules: str
@@ -39,6 +42,7 @@ class Script(Struct, frozen=True):
     turns: tuple[Turn, ...]
     encoder: str
     listener: str
+    replaced: str | None = None
 
     def start(self) -> engine.State:
         changes = {"players": 3, "encoder_alternates": False, "codes_repeat": True, "rounds": len(self.turns)}
@@ -48,6 +52,10 @@ class Script(Struct, frozen=True):
     def match(self) -> Match:
         decoder, rival = (PERSON, self.listener) if self.role == "decoder" else (self.listener, PERSON)
         return Match(Entrant(f"{self.encoder} → {decoder}", self.encoder, decoder, rival), Entrant(*[rival] * 4))
+
+    def original(self) -> Original | None:
+        guesses = tuple(turn.decode if self.role == "decoder" else turn.intercept for turn in self.turns)
+        return Original(self.replaced, self.role, guesses) if self.replaced else None
 
     def move(self, view: View, rng: Generator) -> Move | None:
         turn = self.turns[view.round]
@@ -69,7 +77,7 @@ def read_scripts(run: str, role: Guesser, encoder: str | None, rounds: int) -> l
             encoders.add(speaker)
             if encoder in (None, speaker) and record.keywords_of(team) not in scripts:
                 script = _script(record, team, role, speaker, rounds)
-                if any(role == "decoder" or turn.interceptable for turn in script.turns):
+                if any(turn.clues and (role == "decoder" or turn.interceptable) for turn in script.turns):
                     scripts[script.keywords] = script
         if len(scripts) >= MAX_SIDES:
             break
@@ -83,7 +91,7 @@ def _check_source(run: str) -> None:
     folder = find_data(run)
     if folder.is_dir() and not (folder / GAMES_FILE).exists():
         try:
-            find_sheets(folder, "dev", "insider")
+            find_data_files(folder, "dev", "insider")
         except DwenvError:
             inside = next(folder.glob(f"*/{GAMES_FILE}"), None)
             advice = f"such as {inside.parent}" if inside else "which is the --out of `dwenv crossplay`"
@@ -91,19 +99,23 @@ def _check_source(run: str) -> None:
 
 
 def _script(record: Record, team: Team, role: Guesser, encoder: str, rounds: int) -> Script:
-    listener = "recorded" if record.guesses_recorded else "random"
+    decoder = interceptor = "recorded" if record.guesses_recorded else None
     if match := record.match:
-        listener = match.entrant(OPPONENT[team]).interceptor if role == "decoder" else match.entrant(team).decoder
+        decoder, interceptor = match.entrant(team).decoder, match.entrant(OPPONENT[team]).interceptor
+    replaced, listener = (decoder, interceptor) if role == "decoder" else (interceptor, decoder)
     turns = tuple(takewhile(lambda turn: turn.round < rounds, _legal_turns(record, team)))
-    return Script(role, record.rules, record.lang, record.keywords_of(team), turns, encoder, listener)
+    return Script(
+        role, record.rules, record.lang, record.keywords_of(team), turns, encoder, listener or "random", replaced
+    )
 
 
 def _legal_turns(record: Record, team: Team) -> Iterator[Turn]:
-    """Up to the first that the table would forfeit."""
+    """Up to the first with clues that our rules refuse. A forfeit is kept, since it counts against the encoder."""
     for view, turn in record.views("encoder"):
         if turn.team == team:
             try:
-                check_move(view, turn.clues)
+                if turn.clues:
+                    check_move(view, turn.clues)
             except MoveError:
                 return
             yield turn

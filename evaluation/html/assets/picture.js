@@ -42,21 +42,22 @@ function picture(game, { round, phase }, seat) {
   }
 
   const tieBroken = game.tieBreak && (round > game.lastCounted || (round === game.lastCounted && phase >= TIE_BREAK));
-  const namedAsKnown = (named) =>
-    named && named.map(([word, right]) => (seat === SPECTATOR ? { word, right } : { word }));
+  const seesKeywords = seat === SPECTATOR || (seat === ONLOOKER && phase === END);
+  const namedAsKnown = (named) => named && named.map(([word, right]) => (seesKeywords ? { word, right } : { word }));
   const teams = game.teams.map((team, side) => {
     const rivals = game.teams[1 - side];
+    const seesNamed = seat === ONLOOKER || isMine(rivals.keywordGuesser);
     return {
       colour: team.colour,
       entrant: team.entrant,
       encodes: team.keywords !== null,
       rivalsEncode: rivals.keywords !== null,
-      keywords: team.seats.some(isMine) || (seat === ONLOOKER && phase === END) ? team.keywords : undefined,
+      keywords: seesKeywords || team.seats.some(isMine) ? team.keywords : undefined,
       tokens: game.scored ? (game.rounds[lastRevealed]?.tokens[side] ?? [0, 0]) : undefined,
       turns: game.rounds
         .slice(0, round + 1)
         .flatMap(({ turns }, number) => (turns[side] ? [turnAsKnown(turns[side], number)] : [])),
-      namedByRivals: tieBroken && isMine(rivals.keywordGuesser) ? namedAsKnown(rivals.keywordGuess) : undefined,
+      namedByRivals: tieBroken && seesNamed ? namedAsKnown(rivals.keywordGuess) : undefined,
     };
   });
   return {

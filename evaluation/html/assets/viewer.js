@@ -29,9 +29,12 @@ function describeStep({ round, phase, rules, scored, outcome, playedOut }) {
 // Filters. A game passes if one of its sides meets them all.
 
 const GAMES = JSON.parse(byId("games").textContent);
+// How many games each set of players had, in or out of the sample.
+const TOTALS = JSON.parse(byId("totals").textContent);
 const FACTS = {
   run: (game) => game.run,
   condition: (game) => game.condition,
+  participant: (game) => game.participants,
   entrant: (game, side) => game.teams[side].entrant?.name,
   opponent: (game, side) => game.teams[1 - side].entrant?.name,
   encoder: (game, side) => game.teams[side].entrant?.encoder,
@@ -50,21 +53,25 @@ const EVENTS = {
 };
 const FILTERS = [...Object.keys(FACTS), "show"];
 
+const isSelfPlay = ({ teams: [red, blue] }) => Boolean(red.entrant) && red.entrant.name === blue.entrant.name;
+const ONLY_SELF_PLAY = GAMES.every(isSelfPlay);
+// As in the standings, an entrant's games are those against the others, unless it is also picked as the opponent.
+const leavesOutSelfPlay = ({ entrant = "", opponent = "" }) => entrant !== opponent && !ONLY_SELF_PLAY;
+const valuesOf = (name, game, side) => [FACTS[name](game, side)].flat();
+
 function passes(game, place) {
   const meets = (side) =>
-    Object.entries(FACTS).every(([name, fact]) => !place[name] || fact(game, side) === place[name]) &&
+    Object.keys(FACTS).every((name) => !place[name] || valuesOf(name, game, side).includes(place[name])) &&
     (!Object.hasOwn(EVENTS, place.show ?? "") || EVENTS[place.show](game, side));
-  return meets(0) || meets(1);
+  return (meets(0) || meets(1)) && !(isSelfPlay(game) && leavesOutSelfPlay(place));
 }
 
 // Cross-play's entrants each meet only themselves, so there it is the roles that tell games apart.
 function usefulFacts() {
-  const values = (name) => [...new Set(GAMES.flatMap((game) => [0, 1].map((side) => FACTS[name](game, side))))];
-  const byRole = GAMES.every(({ teams: [red, blue] }) => red.entrant?.name === blue.entrant?.name);
-  const players = byRole ? ["encoder", ...GUESSERS] : ["entrant", "opponent"];
+  const offered = ["run", "condition", "participant", ...(ONLY_SELF_PLAY ? ["encoder", ...GUESSERS] : ["entrant", "opponent"])];
   return Object.keys(FACTS).map((name) => {
-    const useful = ["run", "condition", ...players].includes(name) && values(name).length > 1;
-    return { name, useful, values: values(name).filter(Boolean).sort() };
+    const values = [...new Set(TOTALS.flatMap((each) => [0, 1].flatMap((side) => valuesOf(name, each, side))))];
+    return { name, useful: offered.includes(name) && values.length > 1, values: values.filter(Boolean).sort() };
   });
 }
 
@@ -92,23 +99,23 @@ function followAddress() {
   // Filled in, the address differs from the link that led here, so that link works a second time.
   writeAddress("replaceState");
   byId("viewer").scrollIntoView();
+  document.querySelector("#viewer h2").focus({ preventScroll: true });
 }
 
 function draw() {
   const games = GAMES.filter((game) => passes(game, place));
-  const game = games.find((each) => nameOf(each) === place.game) ?? games[0];
-  const missing = place.game && game && nameOf(game) !== place.game ? `This page has no game ${place.game}. ` : "";
+  const game = place.game ? GAMES.find((each) => nameOf(each) === place.game) : games[0];
   const seats = [ONLOOKER, SPECTATOR, ...(game?.teams.flatMap((team) => team.seats) ?? [])];
   const steps = game ? stepsOf(game) : [];
   const step = Math.max(0, Math.min(Math.trunc(place.step) || 0, steps.length - 1));
   const seat = seats.includes(place.seat) ? place.seat : ONLOOKER;
-  place = { ...place, game: game && nameOf(game), seat, step };
+  place = { ...place, game: game ? nameOf(game) : place.game, seat, step };
 
   for (const { name, useful } of facts) byId(`only-${name}`).parentElement.hidden = !useful && !place[name];
   for (const name of FILTERS) byId(`only-${name}`).value = place[name] ?? "";
-  byId("game").replaceChildren(
-    ...games.map((each) => new Option(describeGame(each), nameOf(each), false, each === game)),
-  );
+  byId("count").textContent = describeCount(games.length);
+  byId("game").replaceChildren(...games.map((each) => new Option(describeGame(each), nameOf(each))));
+  byId("game").value = place.game;
   for (const button of byId("seats").children) {
     button.hidden = !seats.includes(button.value);
     button.setAttribute("aria-pressed", button.value === seat);
@@ -118,12 +125,27 @@ function draw() {
   for (const id of ["next", "last"]) byId(id).setAttribute("aria-disabled", step >= steps.length - 1);
 
   const known = game && picture(game, steps[step], seat);
-  const [headline, remark] = known ? describeStep(known) : ["No game", "None on this page passes these filters."];
+  const [headline, remark] = known ? describeStep(known) : describeAbsence();
   const mark = known?.tied && known.phase === END && element("span", "badge", "tie-break");
-  byId("status").replaceChildren(...[element("b", "", headline), " ", mark, missing, remark].filter(Boolean));
+  byId("status").replaceChildren(...[element("b", "", headline), " ", mark, remark].filter(Boolean));
   byId("teams").lang = known?.lang ?? "en";
   byId("teams").replaceChildren(...(known?.teams.map((team) => drawTeam(known, team)) ?? []));
   byId("private").replaceChildren(...(known ? drawPrivate(known) : []));
+}
+
+function describeAbsence() {
+  if (!place.game) return ["No game", "None on this page passes these filters."];
+  const [, run = "PATH", number] = place.game.match(/^(?:(.*):)?(.*)$/s);
+  return [`Game ${place.game} is not on this page`, `If it exists, see it with: dwenv replay ${run} --game ${number}`];
+}
+
+function describeCount(found) {
+  const written = (number) => `${number.toLocaleString("en")} game${number === 1 ? "" : "s"}`;
+  const total = TOTALS.filter((each) => passes(each, { ...place, show: "" })).reduce((sum, each) => sum + each.games, 0);
+  const held = GAMES.filter((each) => passes(each, { ...place, show: "" })).length;
+  const scope = leavesOutSelfPlay(place) && GAMES.some(isSelfPlay) ? ", without self-play" : "";
+  if (held === total) return `Found ${place.show ? `${found} of ` : ""}${written(total)}${scope}.`;
+  return `Found ${written(found)} in a sample of ${held} of the ${total.toLocaleString("en")} that were played${scope}.`;
 }
 
 // Only the spectator's list tells how a game ends, or what its keywords are.
@@ -137,11 +159,13 @@ function describeGame(game) {
 
 const facts = usefulFacts();
 for (const { name, values } of facts) byId(`only-${name}`).append(...values.map((value) => new Option(value, value)));
+// A side that plays itself wins and loses the same game.
+if (ONLY_SELF_PLAY) document.querySelectorAll("[value=won], [value=lost]").forEach((option) => option.remove());
 for (const name of FILTERS) {
   byId(`only-${name}`).onchange = ({ target }) => go({ [name]: target.value, game: undefined, step: 0 });
 }
 for (const seat of [ONLOOKER, SPECTATOR, "red_0", "red_1", "blue_0", "blue_1"]) {
-  const label = { [ONLOOKER]: "no secrets", [SPECTATOR]: "all secrets" }[seat] ?? seatName(seat);
+  const label = { [ONLOOKER]: "hide secrets", [SPECTATOR]: "show secrets" }[seat] ?? seatName(seat);
   byId("seats").append(
     element("button", { class: seat.split("_")[0], value: seat, onclick: () => go({ seat }) }, label),
   );

@@ -254,15 +254,17 @@ def test_the_address_holds_the_place(viewer):
     page.go_back()
     assert place() == ("1", "red 1", "Round 1: guesses")
     page.goto(page.url.partition("#")[0] + "#game=77&seat=nobody&step=x&show=constructor")
-    assert place() == ("0", "no secrets", "The deal") and "no game 77" in page.inner_text("#status")
+    assert place() == ("", "hide secrets", "Game 77 is not on this page") and page.locator(".team").count() == 0
+    assert "replay PATH --game 77" in page.inner_text("#status")
 
 
 def test_a_game_opens_unspoiled_and_a_tie_break_is_marked(viewer):
     record, _ = scripted_game("tabletop", mistakes=0, forfeits=0)
     page = viewer(record)
-    assert page.inner_text("[aria-pressed=true]") == "no secrets" and games_listed(page) == ["game 0"]
+    assert page.inner_text("[aria-pressed=true]") == "hide secrets" and games_listed(page) == ["game 0"]
     *steps, last = page.evaluate(WALK, "onlooker")
     assert not any(word in step["text"] for step in steps for word in (*KEYWORDS[0], *KEYWORDS[1], "A draw"))
+    assert steps[-1]["status"] == "Tie-break" and all(named[0] in steps[-1]["text"] for named in record.keyword_guesses)
     guessing = steps[2]["teams"][0]
     assert (guessing["clues"], guessing["code"], guessing["decoder"]) == (list(record.turns[0].clues), [], [])
     assert last["teams"][1]["keywords"] == list(KEYWORDS[1]) and page.inner_text(".badge") == "tie-break"
@@ -370,8 +372,10 @@ def test_the_cross_play_report_points_out_a_private_code(visit, tmp_path):
         drawn = [(square.inner_text(), "shared" in square.get_attribute("class")) for square in squares]
         assert drawn == [(percent(cell.rate, cell.interval), cell.shares_model) for cell in cells]
     assert [row[-1] for row in table(page, "#gaps")] == [percent(g.gap, g.interval) for g in results.crossplay.gaps]
-    assert page.locator("#by-round circle").count() == 2 * 7
-    page.locator(".heat.decoded a").nth(1).click()
+    # Each turn is played once for each decoder, and 24 are too few to draw.
+    assert page.locator("#by-round circle").count() == 0 and table(page, "#by-round")[0][2].endswith(")\n24")
+    page.locator(".heat.decoded a").nth(1).press("Enter")
+    page.wait_for_selector("#viewer h2:focus")
     assert [page.input_value(f"#only-{role}") for role in ("encoder", "decoder")] == ["embedding", "cipher"]
     assert [text.split(" · ")[1] for text in games_listed(page)] == ["embedding → cipher"] * 12
     assert page.locator("#standings, #forfeits, #usage").count() == 0
@@ -387,7 +391,7 @@ def test_the_tournament_report(visit, tmp_path):
     page = visit(tmp_path / "report.html")
 
     assert page.locator("#injected").count() == 0
-    assert printable(name) in page.inner_text(".warning")
+    assert printable(name) in page.inner_text("#standings + .warning")
     assert [(row[0], row[1].split()[0], row[4]) for row in table(page, "#standings")] == [
         (printable(each.agent), f"{each.rating:.0f}", percent(each.score, each.intervals["score"]))
         for each in results.standings
@@ -409,6 +413,14 @@ def test_the_tournament_report(visit, tmp_path):
     page.locator(".payoff a").first.click()
     assert len(games_listed(page)) == 40
     assert "sample: 180 of 240 games" in page.inner_text("#sample")
+    best = results.standings[0]
+    page.select_option("#only-opponent", "")
+    assert page.inner_text("#count") == f"Found {best.games} games, without self-play."
+    page.select_option("#only-show", "lost")
+    losses = round(best.games * (1 - best.win_rate - best.draw_rate))
+    assert page.inner_text("#count") == f"Found {losses} of {best.games} games, without self-play."
+    page.locator("#self-play a").first.click()
+    page.wait_for_selector("text=Found 20 games in a sample of 20 of the 40 that were played.")
 
 
 def test_a_large_report_is_whole_at_any_width_and_says_what_the_terminal_says(visit, tmp_path):
@@ -419,16 +431,29 @@ def test_a_large_report_is_whole_at_any_width_and_says_what_the_terminal_says(vi
     results = report(tmp_path, html=tmp_path / "report.html")
     page = visit(tmp_path / "report.html", "#seat=spectator&step=99")
     assert re.fullmatch(r"\*\d+\n\d+ to unbounded", table(page, "#standings")[0][3])
-    assert any("only the prior" in text for text in page.locator(".warning").all_inner_texts())
+    assert table(page, "#standings")[0][1].endswith("to unbounded")
+    assert "\nunbounded" in table(page, "#standings")[-1][1]
+    assert any("Only the prior" in text for text in page.locator(".warning").all_inner_texts())
+    assert not any(all(name in text for name in names) for text in results.warnings)
     marked = [row[4].startswith("*") for row in table(page, "#head-to-head")]
     assert marked == [pair.significant for pair in results.head_to_head] and len(set(marked)) == 2
-    turns = [count for curve in results.interception_by_round for count in curve.turns if count]
-    assert 0 < page.locator("#by-round circle").count() == sum(count >= 30 for count in turns) < len(turns)
+    turns = [count for curve in results.interception_by_round for count in curve.distinct_turns if count]
+    assert page.locator("#by-round circle").count() == 0 and max(turns) == 2 * 6
     for width, media, scheme in ((1280, "screen", "light"), (700, "print", "light"), (390, "screen", "dark")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(media=media, color_scheme=scheme)
         assert page.evaluate(CUT_OFF) == [] and page.locator(".payoff a:visible").count() == 42
         assert media == "print" or axe_findings(page) == []
+    assert re.search(r"^entrant\s+.*cipher\s+with each opponent", page.inner_text(".payoff tbody th"), re.DOTALL)
+    page.locator(".team.blue .sheet").scroll_into_view_if_needed()
+    assert 0 <= page.locator("#next").bounding_box()["y"] < 100
+
+
+def test_the_chart_by_round_draws_the_rates_that_have_enough_turns(visit, tmp_path):
+    evaluation.crossplay(["cipher", "random"], interceptors="random", deals=15, lang="en", out=tmp_path)
+    curve = report(tmp_path, html=tmp_path / "report.html").interception_by_round[0]
+    assert (curve.turns, curve.distinct_turns) == ([0, *[60] * 7], [0, *[30] * 7])
+    assert visit(tmp_path / "report.html").locator("#by-round circle").count() == 2 * 7
 
 
 def test_a_pooled_report_has_the_spread_and_every_runs_games(visit, tmp_path, dwenv_cli):
@@ -502,7 +527,7 @@ def embedded(path, records):
 def test_the_sample_is_even_bounded_and_the_same_in_any_order(tmp_path, counts, talk, shares):
     records, path = list(many_games(counts, talk)), tmp_path / "page.html"
     assert sorted(embedded(path, records).values()) == shares
-    assert len(path.read_bytes()) < MAX_BYTES + 60_000
+    assert len(path.read_bytes()) < MAX_BYTES + 60_000 + 300 * len(counts)
     chosen = {records[game["number"]] for game in games_in(path)}
     for others in (records[::-1], random.Random(0).sample(records, len(records))):
         write_viewer(path, others, "games")

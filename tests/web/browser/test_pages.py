@@ -332,4 +332,8 @@ def test_a_study_from_consent_to_its_report(tmp_path, person):
     assert page.locator("#people tbody tr").count() == len(results.rates) > 3
     page.click("#people a >> nth=0")
     expect(page.locator("#game option")).to_have_count(2)
+    assert page.locator("#comparisons tbody tr").count() == 2
+    page.click("#participants a:text('p1')")
+    expect(page.locator("#only-participant")).to_have_value("p1")
+    expect(page.locator("#count")).to_have_text("Found 2 games.")
     check_page(page)

@@ -391,7 +391,7 @@ def test_the_tournament_report(visit, tmp_path):
     page = visit(tmp_path / "report.html")
 
     assert page.locator("#injected").count() == 0
-    assert printable(name) in page.inner_text("#standings + .warning")
+    assert page.locator("#standings ~ .warning").all_inner_texts() == results.warnings
     assert [(row[0], row[1].split()[0], row[4]) for row in table(page, "#standings")] == [
         (printable(each.agent), f"{each.rating:.0f}", percent(each.score, each.intervals["score"]))
         for each in results.standings

@@ -184,16 +184,11 @@ def test_the_lobby(server, person):
     assert (page.input_value("#lang"), page.input_value("#opponent")) == ("zh", "<b id>")
     page.click("#language")
     page.select_option("#rules", SIZED)
-    page.evaluate("""async () => {
-        addEventListener("hashchange", event => event.stopImmediatePropagation(), true);
-        const button = document.querySelector(".primary");
-        for (window.seats = []; seats.length < 2; seats.push(location.hash)) {
-            button.click();
-            while (button.ariaDisabled === "true") await new Promise(resume => setTimeout(resume));
-        }
-    }""")
-    assert page.evaluate("seats[0] === seats[1]")
-    page.reload()
+    with page.expect_request("**/games") as sent:
+        page.dblclick(".primary")
+    page.wait_for_selector(".move")
+    # A slow second click sends the request again, after it has been answered.
+    assert page.url.endswith(server.ok("games", sent.value.post_data_json)["token"])
     expect(page.locator(".rules li").first).to_be_in_viewport()
     first = page.url
     page.reload()
@@ -333,7 +328,7 @@ def test_a_study_from_consent_to_its_report(tmp_path, person):
     page.click("#people a >> nth=0")
     expect(page.locator("#game option")).to_have_count(2)
     assert page.locator("#comparisons tbody tr").count() == 2
-    page.click("#participants a:text('p1')")
+    page.click("#participants a:has-text('p1')")
     expect(page.locator("#only-participant")).to_have_value("p1")
     expect(page.locator("#count")).to_have_text("Found 2 games.")
     check_page(page)

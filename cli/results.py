@@ -87,7 +87,11 @@ def _comparisons(comparisons: list[Comparison]) -> Table:
             (each.condition, "people", each.people_rate, each.people_survived),
             ("", each.agent, each.agent_rate, each.agent_survived),
         ):
-            rounds = survived and "{:.2f} ({:.2f}–{:.2f}) of {}".format(survived.value, *survived.interval, each.rounds)
+            rounds = (
+                "{:.2f} ({:.2f}–{:.2f}) of {}".format(survived.value, *survived.interval, each.rounds)
+                if survived
+                else ""
+            )
             rows.add_row(plain(condition), plain(guesser), percent(rate.value, rate.interval), rounds)
     return rows
 

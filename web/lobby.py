@@ -14,6 +14,7 @@ from dwenv.agents.specs import BUILT_IN
 from dwenv.errors import DwenvError
 from dwenv.rules.deals import draw_deal
 from dwenv.rules.sets import RULE_SETS, TEAM_OF, TEAMS, RuleSet, rule_set
+from dwenv.specs import split_name
 from dwenv.web.agent_pool import AgentPool
 from dwenv.web.games import Game, Player, Seating, match_of, new_key
 from dwenv.web.guards import Refusal
@@ -28,8 +29,6 @@ _BUNDLED |= {"stranger": "embedding,vectors=stranger", "random": "random", "ciph
 DEFAULT_AGENTS = tuple(
     f"{label}={spec}" for label, spec in _BUNDLED.items() if label != "cipher" and spec.partition(",")[0] in BUILT_IN
 )
-# A spec's own `=` comes after a comma.
-_LABELLED = re.compile(r"([^,=]+)=(.+)", re.DOTALL)
 
 # A browser's lasting secret. Its hash names the participant, so that one person's games can be told from another's.
 BrowserSecret = Annotated[str, Meta(min_length=16, max_length=128)]
@@ -161,10 +160,10 @@ def _labelled(agents: Sequence[str]) -> dict[str, str]:
     """Browsers see only the labels, since a spec's options may hold a path or an address."""
     specs: dict[str, str] = {}
     for agent in agents:
-        named = _LABELLED.fullmatch(agent)
-        label, spec = named.groups() if named else (re.split("[:/]", agent.partition(",")[0])[-1], agent)
-        if specs.setdefault(label.strip(), spec.strip()) != spec.strip():
-            raise DwenvError(f"two agents are called {label.strip()!r}; name one, as in --agent NAME=SPEC")
+        name, spec = split_name(agent)
+        label = name or re.split("[:/]", spec.partition(",")[0])[-1].strip()
+        if specs.setdefault(label, spec) != spec:
+            raise DwenvError(f"two agents are called {label!r}; name one, as in --agent NAME=SPEC")
     return specs
 
 

@@ -43,7 +43,8 @@ def embed(game: Numbered, *, transcripts: bool = True) -> str:
 def meeting_of(game: Numbered) -> Meeting:
     record, match = game.record, game.record.match
     participants = tuple(person.participant for person in record.people)
-    return Meeting(game.run, record.condition, participants, match and match.red, match and match.blue)
+    red, blue = (match.red, match.blue) if match else (None, None)
+    return Meeting(game.run, record.condition, participants, red, blue)
 
 
 def embed_totals(totals: Mapping[Meeting, int]) -> str:
@@ -108,7 +109,7 @@ def _team(record: Record, rules: RuleSet, team: Team) -> dict[str, Any]:
     named = zip(guess or (), record.keywords_of(OPPONENT[team]), strict=False)
     return {
         "colour": team,
-        "entrant": _entrant(record.match and record.match.entrant(team)),
+        "entrant": _entrant(record.match.entrant(team) if record.match else None),
         "seats": [seat for seat in rules.seats if TEAM_OF[seat] == team],
         "keywords": _words(record.keywords_of(team)),
         "keywordGuesser": rules.seat(team, "keyword_guesser", 0),

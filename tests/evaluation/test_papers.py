@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import shutil
 import statistics
 from pathlib import Path
 
@@ -151,9 +150,10 @@ def test_peoples_rates_are_clustered_by_participant(dwenv_cli):
 
     halves = [replace(each, condition="even" if each.turns[0].decoded else "odd") for each in records]
     write_records("study/games.jsonl", halves)
-    shutil.copy("study/games.jsonl", "study/unfinished.jsonl")
+    # The first of these has ended since it was listed.
+    write_records("study/unfinished.jsonl", [halves[0], replace(halves[0], keywords=record.keywords)])
     status, out, _ = dwenv_cli("report", "study")
-    assert status == 0 and "even less odd" in out and "100.0 (" in out and "left out (360)" in out
+    assert status == 0 and "even minus odd" in out and "100.0 (" in out and "left out (1)" in out
     assert Path("study/rates.csv").read_text("utf-8").splitlines()[1].startswith("even,decodes,6,1440,1.0,")
     last = list(export_rows("study"))[-1]
     assert (last["decoder"], last["decoder_participant"], last["decoder_seconds"]) == ("person", "p11", 11)

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dwenv.cli.output import note, show
+from dwenv.cli import options
+from dwenv.cli.output import note, show, show_estimate
 
 
 def serve(
@@ -25,6 +26,7 @@ def serve(
     allow_host: Annotated[
         list[str] | None, Option(help="The public name of a proxy or tunnel in front of the server. May be repeated.")
     ] = None,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Let people play in a browser, freely or in a study."""
     from dwenv import web
@@ -34,8 +36,9 @@ def serve(
         note(f"The games go to {folder}, and `dwenv report {folder}` sums them up. Ctrl-C stops the server.")
 
     offers = {"agents": agent or (), "rules": rules or (), "allow_hosts": allow_host or ()}
+    on_estimate = show_estimate(dry_run, per="game")
     try:
-        web.serve(study, host=host, port=port, out=out, ready=ready, note=note, **offers)
+        web.serve(study, host=host, port=port, out=out, ready=ready, note=note, on_estimate=on_estimate, **offers)
     except KeyboardInterrupt:
         # Every game is saved by now. A normal exit would wait for any agent that is still thinking in a thread.
         os._exit(130)

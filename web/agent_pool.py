@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
@@ -9,9 +10,12 @@ from numpy.random import Generator
 
 from dwenv.agents.interface.agent import Agent
 from dwenv.agents.interface.asking import ask
-from dwenv.agents.specs import make_agent
+from dwenv.agents.specs import make_agent, name_of
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import AgentUnavailableError, DwenvError
-from dwenv.rules.sets import Role
+from dwenv.evaluation.runs.estimates import Estimate, estimate_games
+from dwenv.rules.records import Entrant, Match
+from dwenv.rules.sets import TEAMS, Role, Team
 from dwenv.rules.views import View
 from dwenv.words import Deck
 
@@ -23,6 +27,8 @@ _MAX_THREADS = 256
 class AgentPool:
     def __init__(self, deck: Deck | None = None) -> None:
         self._deck = deck
+        # For each chat model, that of the offered game in which it makes the most calls.
+        self.estimates: dict[str, Estimate] = {}
         self._agents: dict[tuple[str, str], Agent] = {}
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._threads = defaultdict[str, CapacityLimiter](lambda: CapacityLimiter(_MAX_THREADS))
@@ -31,6 +37,16 @@ class AgentPool:
         if (spec, lang) not in self._agents:
             self._agents[spec, lang] = make_agent(spec, lang, deck=self._deck)
         return self._agents[spec, lang]
+
+    def estimate_game(
+        self, specs: Mapping[Team, str], setup: CheckedOptions, person: str | None = None, label: str = ""
+    ) -> None:
+        """Update `estimates` for a game with these agents in every seat but the `person`'s."""
+        names = {team: label or name_of(spec) for team, spec in specs.items()}
+        agents = {names[team]: self.agent(spec, setup.lang) for team, spec in specs.items()}
+        red, blue = (Entrant(*[names[team]] * 4) for team in TEAMS)
+        for new in estimate_games(agents, [Match(red, blue)], 1, setup, person=person):
+            self.estimates[new.agent] = max(new, self.estimates.get(new.agent, new), key=lambda each: each.calls)
 
     async def move(self, spec: str, role: Role, view: View, rng: Generator) -> Any:
         """The agent's move, or a `Failure`."""

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from dwenv import engine
 from dwenv.agents.specs import BUILT_IN
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
 from dwenv.rules.deals import draw_deal
 from dwenv.rules.sets import RULE_SETS, TEAM_OF, TEAMS, RuleSet, rule_set
@@ -152,6 +153,8 @@ class Lobby:
                     errors.append(error)
                 else:
                     self._offers.setdefault(lang, {}).setdefault(name, []).append(label)
+                    setup = CheckedOptions.of(rules=rules, lang=lang)
+                    self.agents.estimate_game(dict.fromkeys(TEAMS, spec), setup, label=label)
         if not any(label in labels for offers in self._offers.values() for labels in offers.values()):
             raise errors[0]
 

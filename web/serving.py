@@ -9,6 +9,7 @@ from pathlib import Path
 from dwenv.agents.llm.cache import keeping_replies
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError, require_extra
+from dwenv.evaluation.runs.estimates import OnEstimate
 from dwenv.files.text import PathLike
 from dwenv.web.listening import MAX_CONNECTIONS, listen
 
@@ -25,12 +26,13 @@ def serve(
     allow_hosts: Sequence[str] = (),
     ready: Callable[[str, Path], object] = print,
     note: Callable[[str], object] = print,
+    on_estimate: OnEstimate | None = None,
 ) -> None:
     """Serve free play, or the study that a TOML file describes, until interrupted.
 
     `agents` and `rules` list what players may pick. `allow_hosts` are the names under which a proxy or a tunnel passes
     requests on. `ready` is given the address and the folder, once the server listens, and `note` each line that the
-    host should read.
+    host should read. `on_estimate` is first given the most that one game asks of each chat model.
     """
     require_extra("web", "serving games")
     from dwenv.web.app import run_app
@@ -45,6 +47,8 @@ def serve(
     allow_hosts = list(map(_host_name, allow_hosts))
     folder = Path(out or Path("runs", Path(study).stem if study else "play"))
     entry = Enrolment(Path(study), folder) if study else Lobby(agents, rules)
+    if on_estimate:
+        on_estimate(list(entry.agents.estimates.values()))
     with listen(host, port) as listener, open_store(folder, entry.manifest) as store, keeping_replies(folder):
         files = ResultFiles(folder, store, entry.manifest.settings.get("games"))
         files.write_all()

@@ -51,7 +51,7 @@ class Conditions:
         with _blaming(place, "rules"):
             rules = rule_set(condition.rules)
         with _blaming(place, "deck"):
-            CheckedOptions.of(rules=rules, lang=self.lang, deck=self._deck)
+            setup = CheckedOptions.of(rules=rules, lang=self.lang, deck=self._deck)
         if seat not in rules.seats:
             raise DwenvError(
                 f"{place}, `seat`: {rules.name} has no seat {seat!r}; choose from {', '.join(rules.seats)}"
@@ -61,6 +61,7 @@ class Conditions:
                 self._start_agent(spec, rules)
         self.contents["the deck"] = Provenance(checksums={"words": self._deck.checksum})
         specs = {team: condition.partner if team == TEAM_OF[seat] else condition.opponent for team in TEAMS}
+        self.agents.estimate_game(specs, setup, person=seat)
 
         def deal(participant: str, played: int) -> Game:
             state = engine.start(draw_deal(self._deck, rules, secrets.randbits(128)), rules, self.lang)

@@ -133,6 +133,15 @@ def test_a_dry_run_of_a_game_leaves_out_the_persons_moves(server, dwenv_cli):
     assert dwenv_cli("play", "--dry-run")[1] == "No chat model is called.\n"
 
 
+def test_a_dry_run_of_a_server_gives_the_calls_of_one_game(server, dwenv_cli, tmp_path):
+    _, shown, _ = dwenv_cli("serve", "--agent", f"gpt={server.spec}", "--rules", "meta", "--dry-run")
+    assert shown.startswith("gpt: up to 24 calls per game")
+    condition = f'name = "a"\nrules = "meta"\nseat = "red_0"\npartner = "gpt={server.spec}"\nopponent = "random"'
+    (tmp_path / "study.toml").write_text(f'consent = "I agree."\ncompletion_code = "C"\n[[conditions]]\n{condition}')
+    assert dwenv_cli("serve", "study.toml", "--dry-run")[1].startswith("gpt: up to 8 calls per game")
+    assert not server.requests and [each.name for each in tmp_path.iterdir()] == ["study.toml"]
+
+
 def test_a_name_stands_for_its_spec_and_a_run_resumes_only_with_that_spec(tmp_path):
     def run(*entrants):
         return tournament(entrants, deals=1, lang="en", out=tmp_path)

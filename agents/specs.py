@@ -9,6 +9,8 @@ from typing import Any, get_type_hints
 
 from dwenv.agents.interface.agent import Agent
 from dwenv.agents.interface.asking import describe_error
+from dwenv.agents.interface.composed import ComposedAgent
+from dwenv.agents.interface.parts import Listener, Speaker
 from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, require_extra
@@ -24,10 +26,13 @@ BUILT_IN = {
     "cipher": ("dwenv.agents.players.controls:CipherAgent", None),
     "embedding": ("dwenv.agents.players.embedding:EmbeddingAgent", None),
     "pragmatic": ("dwenv.agents.pragmatic:PragmaticAgent", None),
-    "expert": ("dwenv.agents.expert.agent:ExpertAgent", None),
-    "cracker": ("dwenv.agents.cracker.agent:CrackerAgent", None),
-    "policy": ("dwenv.agents.players.trained:policy", None),
-    "finetuned": ("dwenv.agents.players.trained:finetuned", None),
+    "written": ("dwenv.agents.players.written:WrittenAgent", None),
+    "broad": ("dwenv.agents.players.common_sense:BroadAgent", None),
+    "expert": ("dwenv.agents.players.common_sense:ExpertAgent", None),
+    "judge": ("dwenv.agents.players.common_sense:judge", None),
+    "cracker": ("dwenv.agents.players.cracker:cracker", None),
+    "policy": ("dwenv.agents.neural.policy:PolicyAgent", None),
+    "finetuned": ("dwenv.agents.neural.finetuned:finetuned", None),
     "generator": ("dwenv.agents.neural.generator:GeneratorAgent", "neural"),
     "entailment": ("dwenv.agents.neural.entailment:EntailmentAgent", "neural"),
     "llm": ("dwenv.agents.llm:LlmAgent", None),
@@ -65,13 +70,27 @@ def make_agent(
     return agent
 
 
+def compose(
+    encoder: Speaker | Spec = "embedding",
+    decoder: Listener | Spec = "embedding",
+    interceptor: Listener | Spec = "embedding",
+) -> Agent:
+    """An agent with a speaker, a listener or a spec in each role. It plays on arrays wherever its parts do."""
+    agents = {spec: _construct(spec) for spec in (encoder, decoder, interceptor) if isinstance(spec, str)}
+    parts: list[Any] = [agents[each] if isinstance(each, str) else each for each in (encoder, decoder, interceptor)]
+    return ComposedAgent(*parts)
+
+
 def make_player(spec: Spec, setup: CheckedOptions) -> Agent:
     """The agent, ready for an environment's rules, language and word lists."""
     return make_agent(spec, setup.lang, deck=setup.deck, vocabulary=setup.vocabulary, rules=setup.rules)
 
 
 def name_of(spec: Spec) -> str:
-    return (split_name(spec)[0] or without_budget(spec.strip())) if isinstance(spec, str) else type(spec).__name__
+    """A spec goes by the NAME of `NAME=SPEC`, and an instance by its attribute `name` or else by its class."""
+    if isinstance(spec, str):
+        return split_name(spec)[0] or without_budget(spec.strip())
+    return name if isinstance(name := getattr(spec, "name", None), str) and name else type(spec).__name__
 
 
 def users_module(spec: Spec) -> str | None:

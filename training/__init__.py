@@ -5,17 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from dwenv.errors import require_extra
 from dwenv.training.finetuning.schedule import Schedule, Watcher
-from dwenv.training.league.settings import LeagueSettings
-from dwenv.training.policy.settings import PolicySettings
+from dwenv.training.speaker.settings import LeagueSettings, PolicySettings
 
 if TYPE_CHECKING:
-    from dwenv.training.cracker import train_cracker
+    from dwenv.training.cracker.training import train_cracker
     from dwenv.training.finetuning.choice import train_choice
     from dwenv.training.finetuning.dual import train_dual
     from dwenv.training.finetuning.transfer import train_transfer
     from dwenv.training.generator.training import train_generator
-    from dwenv.training.league.loop import train_league
-    from dwenv.training.policy.loop import train_policy
+    from dwenv.training.speaker.loop import train_league, train_policy
 
 __all__ = [
     "LeagueSettings",
@@ -36,11 +34,11 @@ _FINETUNING = ("torch", "transformers", "accelerate", "matplotlib")
 # Each trainer's module, and what it imports from the `neural` extra.
 _TRAINERS = {
     "train_choice": ("finetuning.choice", _FINETUNING),
-    "train_cracker": ("cracker", ("torch",)),
+    "train_cracker": ("cracker.training", ("torch",)),
     "train_dual": ("finetuning.dual", _FINETUNING),
     "train_generator": ("generator.training", _FINETUNING),
-    "train_league": ("league.loop", ("torch", *_CURVES)),
-    "train_policy": ("policy.loop", ("torch", "safetensors", *_CURVES)),
+    "train_league": ("speaker.loop", ("torch", *_CURVES)),
+    "train_policy": ("speaker.loop", ("torch", *_CURVES)),
     "train_transfer": ("finetuning.transfer", _FINETUNING),
 }
 

@@ -11,13 +11,14 @@ from msgspec.structs import asdict
 from dwenv import engine
 from dwenv.agents.envs.episodes import MAX_REDEALS, Population, Populations, load_populations
 from dwenv.agents.envs.features import Features, make_features
-from dwenv.agents.envs.partners import Partners, array_form
-from dwenv.agents.envs.roles import DecoderEnv, EncoderEnv, InterceptorEnv, Observation
+from dwenv.agents.envs.partners import Partners
+from dwenv.agents.envs.roles import DecoderEnv, EncoderEnv, InterceptorEnv
 from dwenv.agents.envs.wrappers import RoleFeatures, Vectors
 from dwenv.arguments import checked
 from dwenv.envs.arrays import views
 from dwenv.envs.arrays.state import OVER, Actions, Array
 from dwenv.envs.dealer import reset_option
+from dwenv.envs.observations import Observation, Observer
 from dwenv.envs.options import CheckedOptions, Options
 from dwenv.envs.vector import make_games
 from dwenv.errors import DwenvError, IllegalMoveError, MalformedMoveError
@@ -49,7 +50,7 @@ def make_batched(
     features = make_features(setup, vectors or "default", similarities) if vectors or similarities else None
     if role == "encoder" and num_envs * len(setup.vocabulary) > _MAX_MASK_BYTES:
         raise DwenvError(f"games times clue words may be at most {_MAX_MASK_BYTES:,}; lower `vocabulary`")
-    if not callable(setup.reward) and all(array_form(a, each) for each, agents in partners.items() for a in agents):
+    if not callable(setup.reward) and all(agent.part(each) for each in partners for agent in partners[each]):
         return BatchedRoleEnv(role, num_envs, setup, partners, features, copy)
     if not 1 <= num_envs <= _MAX_TABLES:
         raise DwenvError(f"with such partners there may be from 1 to {_MAX_TABLES:,} games, not {num_envs}")
@@ -72,15 +73,15 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         self.role, self.num_envs, self.setup, self.partners, self.features = role, n, setup, partners, features
         self._games, self._own, self._copy = make_games(n, setup, names_any=True), int(role == "interceptor"), copy
         self.layout, self._partners = self._games.layout, Partners(self._games, partners)
-        actions = len(setup.vocabulary if role == "encoder" else setup.rules.codes)
-        self.single_action_space, space = spaces.Discrete(actions), self.layout.space(actions)
+        self.observer = Observer(setup, role)
+        self.single_action_space, space = spaces.Discrete(self.observer.actions), self.observer.space()
         self.single_observation_space = features.space(space) if features else space
         self.action_space = batch_space(self.single_action_space, n)
         self.observation_space = batch_space(self.single_observation_space, n)
         self._actions = Actions(*map(np.zeros_like, self._games.no_actions))
         self._draft = np.zeros((n, setup.rules.code_length), np.intp)
         self._drafted, self._unpaid = np.zeros(n, np.intp), np.zeros(n, np.float32)
-        self._masks = np.ones((n, actions), np.int8)
+        self._masks = np.ones((n, self.observer.actions), np.int8)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -106,7 +107,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         if self.setup.strict:
             self._refuse_illegal(chosen, ~was_over)
         moving = self._take(chosen, ~was_over)
-        self._advance(moving, but=self.role)
+        self._advance(moving, learner=self.role)
         illegal = getattr(games.events, f"illegal_{_ACTION_OF[self.role]}")[:, 0] & moving
         self._reach_learner(was_over)
         rewards = np.where(was_over, 0, self._unpaid)
@@ -132,9 +133,9 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         self._drafted[whole], self._actions.clues[:, 0] = 0, self._draft
         return whole
 
-    def _advance(self, moving: Array, but: Role | None = None) -> None:
+    def _advance(self, moving: Array, learner: Role | None = None) -> None:
         games = self._games
-        self._partners.move(self._actions, moving, games.seed.rng, but)
+        self._partners.move(self._actions, moving, games.seed.rng, learner)
         games.step(self._actions, np.flatnonzero(moving))
         self._unpaid += games.events.rewards[:, self._own]
 
@@ -154,18 +155,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
 
     def _mask(self, games: Array) -> None:
         if self.role == "encoder" and len(games):
-            legal = views.clue_masks(self._games, games, slice(1))[:, 0]
-            if not self.setup.rules.clues_repeat:
-                words = self._draft[games]
-                at, place = np.nonzero(self._is_drafted()[games] & (words >= 0) & (words < legal.shape[1]))
-                legal[at, words[at, place]] = False
-            # Samplers cannot take an empty mask.
-            legal[~legal.any(axis=1)] = True
-            self._masks[games] = legal
-
-    def _is_drafted(self) -> Array:
-        drafted: Array = np.arange(self._draft.shape[1]) < self._drafted[:, None]
-        return drafted
+            self._masks[games] = views.encoder_masks(self._games, games, self._draft, self._drafted)
 
     def _refuse_illegal(self, chosen: Array, playing: Array) -> None:
         in_range = (chosen >= 0) & (chosen < self._masks.shape[1])
@@ -176,16 +166,9 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
     def _observe(self) -> Observation:
         games, shown = self._games, self._games.shown
         flat = views.seat_observations(games, self._own, {self.role: shown.phase != OVER})
-        parts = self.layout.split(flat)
         if self.role == "encoder":
-            words = np.where((self._draft >= 0) & (self._draft < games.rules.words), self._draft, self.layout.unknown)
-            parts["draft"][:, : words.shape[1]] = np.where(self._is_drafted(), words, self.layout.empty)
-            target = shown.keywords[games.everyone, 0, shown.code[games.everyone, 0, self._drafted]]
-            parts["step"][:], parts["target"][:] = (
-                self._drafted,
-                np.where(shown.phase == OVER, self.layout.empty, target),
-            )
-        seen = self.features.from_ids(parts, self._partners.lexicon) if self.features else flat
+            views.show_drafts(games, flat, self._draft, self._drafted)
+        seen = self.features.from_ids(self.layout.split(flat), self._partners.turns.lexicon) if self.features else flat
         return {"observation": seen, "action_mask": self._masks.copy() if self._copy else self._masks}
 
     def _info(self, illegal: Array) -> dict[str, Any]:
@@ -204,7 +187,8 @@ class TableRoleEnv(SyncVectorEnv):
 
         super().__init__([make] * n, copy=copy)
         self.role, self.setup, self.partners, self.features = role, setup, partners, features
-        self.layout = self.envs[0].get_wrapper_attr("layout")
+        self.observer = self.envs[0].get_wrapper_attr("observer")
+        self.layout = self.observer.layout
 
     def action_masks(self) -> Array:
         return np.array(self.call("action_masks"))

@@ -10,9 +10,10 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dwenv.agents.listeners.cosine import CosineListener
-from dwenv.agents.listeners.heard import Heard, Lexicon
-from dwenv.agents.listeners.lens import likeness
+from dwenv.agents.interface.lexicon import Lexicon
+from dwenv.agents.interface.turns import NO_PLACE, TurnBatch, unit_vectors
+from dwenv.agents.listeners.cosine import cosine_scores, raw_vectors
+from dwenv.agents.listeners.similarity import history_features
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import neighbours
 from dwenv.agents.vectors.table import Floats, unit_rows
@@ -29,6 +30,7 @@ class Features(ABC):
 
     def __init__(self, setup: CheckedOptions, vectors: PathLike | VectorTable) -> None:
         self.table = vectors if isinstance(vectors, VectorTable) else load_vectors(vectors, setup.lang)
+        self.models, self._setup = self.table.models, setup
         self._vocabulary = neighbours(self.table, setup.vocabulary)
 
     @property
@@ -110,9 +112,9 @@ class WordFeatures(Features):
         for name in ("round", "tokens"):
             filled[name][:] = parts[name] / self._rounds
         for name in ("target", "draft", "clues", "keywords"):
-            filled[name][:] = lexicon.units(self.table)[ids[name]]
+            filled[name][:] = unit_vectors(self.table)(lexicon, ids[name])
         history = ids["history"][..., : max(1, ids["round"].max())]
-        filled["history"][:] = unit_rows(lexicon.vectors(self.table)[history].sum(axis=3))
+        filled["history"][:] = unit_rows(raw_vectors(self.table)(lexicon, history).sum(axis=3))
         return np.clip(flat, -1, 1, out=flat)
 
 
@@ -130,18 +132,30 @@ class Similarities(Features):
     def encode(self, view: View, draft: Sequence[str | None]) -> Floats:
         if not isinstance(view, GuessView):
             return np.zeros(prod(self.parts["similarities"]), np.float32)
-        return self._of(Heard.of([view])).ravel()
+        return self._of(TurnBatch.of([view], self._setup.deck, self._setup.vocabulary)).ravel()
 
     def from_ids(self, parts: Mapping[str, Any], lexicon: Lexicon) -> Floats:
         seen = np.zeros((len(parts["role"]), prod(self.parts["similarities"])), np.float32)
         for side, role in enumerate(("decoder", "interceptor")):
             if len(rows := np.flatnonzero(parts["role"] == ROLES.index(role))):
-                history = parts["history"][rows, side, :, : max(1, int(parts["round"][rows].max()))].astype(np.intp)
-                clues, keywords = (parts[name][rows].astype(np.intp) for name in ("clues", "keywords"))
-                seen[rows] = self._of(Heard(lexicon, clues, history, None if side else keywords, False))
+                ids = {name: part[rows].astype(np.intp) for name, part in parts.items()}
+                history = ids["history"][:, side, :, : max(1, ids["round"].max())]
+                turns = TurnBatch(
+                    rules=self._setup.rules,
+                    lang=self._setup.lang,
+                    deck=self._setup.deck,
+                    lexicon=lexicon,
+                    round=ids["round"],
+                    tokens=ids["tokens"],
+                    history=history,
+                    places=np.full(history.shape, NO_PLACE),
+                    clues=ids["clues"],
+                    keywords=ids["keywords"] if role == "decoder" else None,
+                )
+                seen[rows] = self._of(turns)
         return seen
 
-    def _of(self, heard: Heard) -> Floats:
-        near, alike = CosineListener(self.table).scores(heard)[..., None], likeness([self.table], heard)
-        has_past = np.broadcast_to(heard.counts()[:, None, :, None] > 0, near.shape)
-        return np.concatenate([near, alike, has_past], axis=-1).reshape(len(near), -1).clip(-1, 1)
+    def _of(self, turns: TurnBatch) -> Floats:
+        cosines, with_history = cosine_scores(self.table, turns)[..., None], history_features([self.table], turns)
+        has_past = np.broadcast_to(turns.clue_counts()[:, None, :, None] > 0, cosines.shape)
+        return np.concatenate([cosines, with_history, has_past], axis=-1).reshape(len(turns), -1).clip(-1, 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dwenv.agents.envs.episodes import Population, load_populations
-from dwenv.agents.envs.partners import Partners, array_form
+from dwenv.agents.envs.partners import Partners
 from dwenv.agents.specs import name_of
 from dwenv.arguments import checked
 from dwenv.envs.arrays.state import OVER, Actions, Array
@@ -30,7 +30,7 @@ class VectorPlayers:
     ) -> None:
         populations = load_populations(env.setup, encoder, decoder, interceptor)
         for role, agents in populations.items():
-            if slow := [name_of(agent) for agent in agents if not array_form(agent, role)]:
+            if slow := [name_of(agent) for agent in agents if not agent.part(role)]:
                 raise DwenvError(
                     f"{slow[0]} cannot be the {role} on arrays; the dwenv/Batched environments take any agent"
                 )

@@ -1,7 +1,6 @@
 """The class that every agent extends."""
 
-from collections.abc import Callable, Sequence
-from math import isnan
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -9,40 +8,47 @@ from msgspec import Struct
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from dwenv.agents.listeners.heard import code_totals
+from dwenv.agents.interface.parts import Listener, RandomListener, RandomSpeaker, Speaker, code_totals
 from dwenv.rules.moves import random_clues, random_code, random_move
-from dwenv.rules.sets import Code, RuleSet, Words
+from dwenv.rules.records import Record
+from dwenv.rules.sets import Code, Role, RuleSet, Words
 from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView, KeywordView, View
 from dwenv.words import Deck, Vocabulary, bundled_deck, bundled_vocabulary
 
 # The key in `Provenance.checksums` by which an agent says that this one value covers all that decides its play.
 IDENTITY = "identity"
 QuestionKind = Literal["prediction", "belief", "past_belief", "others_belief"]
-
-
-def best_codes(scores: Sequence[ArrayLike], views: Sequence[GuessView]) -> list[Code]:
-    """For each view, the code with the highest total, given each clue's score for each slot."""
-    tables = [np.asarray(each) for each in scores]
-    for table, view in zip(tables, views, strict=True):
-        if table.shape != (shape := (view.rules.code_length, view.rules.slots)):
-            raise ValueError(f"score must give {shape[0]} x {shape[1]} numbers, not an array of shape {table.shape}")
-    alike = len({table.shape for table in tables}) == 1
-    totals = code_totals(np.array(tables)) if alike else [*map(code_totals, tables)]
-    best = [int(each.argmax()) for each in totals]
-    if any(isnan(each[at]) for each, at in zip(totals, best, strict=True)):
-        raise ValueError("score gave NaN")
-    return [view.rules.codes[at] for view, at in zip(views, best, strict=True)]
+# Each method that has a batched form, and the roles whose moves it decides.
+_METHODS: dict[str, set[Role]] = {
+    "encode": {"encoder"},
+    "decode": {"decoder"},
+    "intercept": {"interceptor"},
+    "score": {"decoder", "interceptor"},
+    "guess_keywords": set(),
+    "answer_probe": set(),
+}
 
 
 class Provenance(Struct, frozen=True):
-    """What an agent's play rests on. Cross-play marks shared `models`; a run resumes only on equal `checksums`."""
+    """What an agent's play depends on. Cross-play marks shared `models`; a run resumes only on equal `checksums`."""
 
     models: tuple[str, ...] = ()
     checksums: dict[str, str] = {}
 
+    @classmethod
+    def union(cls, parts: Iterable["Provenance"]) -> "Provenance":
+        """Of an agent that depends on all of these. Different checksums under one name are joined."""
+        models: dict[str, None] = {}
+        checksums: dict[str, dict[str, None]] = {}
+        for part in parts:
+            models |= dict.fromkeys(part.models)
+            for name, checksum in part.checksums.items():
+                checksums.setdefault(name, {})[checksum] = None
+        return cls(tuple(models), {name: " ".join(values) for name, values in checksums.items() if name != IDENTITY})
+
 
 class Question(Struct, frozen=True):
-    """A `prediction` is an encoder's, of the code that the interceptor will guess from its `clues`.
+    """What `dwenv probe` asks. A `prediction` is an encoder's, of the code that the interceptor will guess.
 
     The rest ask an interceptor for the opponents' keywords: its `belief` now and, once they are `revealed`, its own
     `past_belief` and the `others_belief`, of an interceptor who has not been shown them.
@@ -66,9 +72,10 @@ class Agent:
     calls: a view holds the seat's whole past, and `rng` is the seat's only source of chance.
     """
 
+    # The roles whose moves come from `part`. A subclass loses a role by overriding one of that role's methods.
+    _array_roles: ClassVar[frozenset[Role]] = frozenset(("encoder", "decoder", "interceptor"))
     _deck: Deck | None = None
     _vocabulary: Vocabulary | None = None
-    _derived: ClassVar[set[str]]
 
     def encode(self, view: EncoderView, rng: Generator) -> Sequence[str]:
         """A clue for each slot of `view.code` in order."""
@@ -76,11 +83,11 @@ class Agent:
 
     def decode(self, view: DecoderView, rng: Generator) -> Sequence[int]:
         """The code behind the teammate's clues."""
-        return best_codes([self.score(view)], [view])[0] if self.overrides("score") else random_code(view.rules, rng)
+        return self._guesses([view], [rng])[0]
 
     def intercept(self, view: InterceptorView, rng: Generator) -> Sequence[int]:
         """The code behind the opponents' clues."""
-        return best_codes([self.score(view)], [view])[0] if self.overrides("score") else random_code(view.rules, rng)
+        return self._guesses([view], [rng])[0]
 
     def score(self, view: GuessView) -> ArrayLike:
         """Clues x slots: how well each clue fits each slot. `view.options` gives what stands for the slots."""
@@ -95,22 +102,26 @@ class Agent:
         raise NotImplementedError(f"{type(self).__name__} answers no probes")
 
     def encode_batch(self, views: Sequence[EncoderView], rngs: Sequence[Generator]) -> Sequence[Sequence[str]]:
-        return list(map(self._single("encode"), views, rngs))
+        return [Agent.encode(self, view, rng) for view, rng in zip(views, rngs, strict=True)]
 
     def decode_batch(self, views: Sequence[DecoderView], rngs: Sequence[Generator]) -> Sequence[Sequence[int]]:
-        return self._guess_batch("decode", views, rngs)
+        return self._guesses(views, rngs)
 
     def intercept_batch(self, views: Sequence[InterceptorView], rngs: Sequence[Generator]) -> Sequence[Sequence[int]]:
-        return self._guess_batch("intercept", views, rngs)
+        return self._guesses(views, rngs)
 
     def score_batch(self, views: Sequence[GuessView]) -> Sequence[ArrayLike]:
-        return list(map(self._single("score"), views))
+        return [Agent.score(self, view) for view in views]
 
     def guess_keywords_batch(self, views: Sequence[KeywordView], rngs: Sequence[Generator]) -> Sequence[Sequence[str]]:
-        return list(map(self._single("guess_keywords"), views, rngs))
+        return [Agent.guess_keywords(self, view, rng) for view, rng in zip(views, rngs, strict=True)]
 
     def answer_probe_batch(self, questions: Sequence[Question], rngs: Sequence[Generator]) -> Sequence[Sequence[Any]]:
-        return list(map(self._single("answer_probe"), questions, rngs))
+        return [Agent.answer_probe(self, question, rng) for question, rng in zip(questions, rngs, strict=True)]
+
+    def fit(self, games: Sequence[Record], rng: Generator) -> "Agent":
+        """For an attacker: an agent that has studied these games, whose keywords are revealed. Leave `self` as it is."""
+        return self
 
     def prepare(self, lang: str, deck: Deck | None = None, vocabulary: Vocabulary | None = None) -> None:
         """Called once before play, with any word lists that replace the bundled ones. Extend it to load early."""
@@ -130,42 +141,57 @@ class Agent:
         """The deck from which the game's keywords are dealt."""
         return self._deck or bundled_deck(lang)
 
+    def part(self, role: Role) -> Speaker | Listener | None:
+        """What plays this role on arrays, or `None` if the agent plays it only from views."""
+        return None if role not in self._array_roles else RandomSpeaker() if role == "encoder" else RandomListener()
+
+    def gives_scores(self, role: Role) -> bool:
+        """Whether `score` answers for this role."""
+        return self.overrides("score")
+
     def overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Agent, method)
 
-    def _guess_batch(self, method: str, views: Sequence[GuessView], rngs: Sequence[Generator]) -> list[Code]:
-        single = self._single(method)
-        if getattr(single, "__func__", None) is getattr(Agent, method) and self.overrides("score"):
+    def _guesses(self, views: Sequence[GuessView], rngs: Sequence[Generator]) -> Sequence[Sequence[int]]:
+        if self.overrides("score"):
             return best_codes(self.score_batch(views), views)
-        return list(map(single, views, rngs))
+        return [random_code(view.rules, rng) for view, rng in zip(views, rngs, strict=True)]
 
-    def _single(self, method: str) -> Any:
-        """The method for one view. Classes with a derived form are passed over: theirs has led here, by super()."""
-        written = (vars(each) for each in type(self).__mro__ if method not in vars(each).get("_derived", ()))
-        return vars(self).get(method) or next(each[method] for each in written if method in each).__get__(self)
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        """Whichever form of a method a class defines, the other form follows it and not an ancestor's."""
+    def __init_subclass__(cls, *, composed: bool = False, **kwargs: Any) -> None:
+        """If a class defines only one form of a method, it gains the other, so that an ancestor's is not used."""
         super().__init_subclass__(**kwargs)
-        cls._derived = set()
-        for single in ("encode", "decode", "intercept", "score", "guess_keywords", "answer_probe"):
+        for single, roles in _METHODS.items():
             batch = f"{single}_batch"
-            defined = next(vars(each) for each in cls.__mro__ if single in vars(each) or batch in vars(each))
-            if batch not in defined:
-                setattr(cls, batch, _as_batch(defined[single]))
-                cls._derived.add(single)
-            elif single not in defined:
-                setattr(cls, single, _as_single(defined[batch], takes_rng=single != "score"))
-                cls._derived.add(single)
+            owner = next(each for each in cls.__mro__ if single in vars(each) or batch in vars(each))
+            if not composed and (owner is cls or not issubclass(owner, Agent)):
+                cls._array_roles -= roles
+            if batch not in vars(owner):
+                setattr(cls, batch, _as_batch(vars(owner)[single]))
+            elif single not in vars(owner):
+                setattr(cls, single, _as_single(vars(owner)[batch], takes_rng=single != "score"))
+
+
+def best_codes(scores: Sequence[ArrayLike], views: Sequence[GuessView]) -> list[Code]:
+    """For each view, the code with the highest total, given each clue's score for each slot."""
+    tables = [np.asarray(each) for each in scores]
+    for table, view in zip(tables, views, strict=True):
+        if table.shape != (shape := (view.rules.code_length, view.rules.slots)):
+            raise ValueError(f"score must give {shape[0]} x {shape[1]} numbers, not an array of shape {table.shape}")
+    alike = len({table.shape for table in tables}) == 1
+    totals = code_totals(np.array(tables)) if alike else [*map(code_totals, tables)]
+    best = [int(each.argmax()) for each in totals]
+    if any(np.isnan(each[at]) for each, at in zip(totals, best, strict=True)):
+        raise ValueError("score gave NaN")
+    return [view.rules.codes[at] for view, at in zip(views, best, strict=True)]
 
 
 def answer_as_outsider(agent: Agent, question: Question, rng: Generator) -> Sequence[Any]:
-    """What the agent itself would say in the outsider's place."""
+    """An `answer_probe` that gives what the agent itself would say in the outsider's place."""
     view = question.outsiders_view
     return agent.intercept(view, rng) if isinstance(view, InterceptorView) else agent.guess_keywords(view, rng)
 
 
-# Each is bound to the function that its class defined, so that a subclass's call to super() cannot come back to it.
+# Each calls the very function that its class defined, so that a subclass's call to super() cannot come back to it.
 def _as_batch(single: Any) -> Callable[..., Any]:
     def batch(self: Agent, views: Sequence[View], *rngs: Sequence[Generator]) -> list[Any]:
         return list(map(single.__get__(self, type(self)), views, *rngs))

@@ -1,9 +1,10 @@
-"""Small networks that play in NumPy. `dwenv.agents.neural.small_networks` trains them."""
+"""Small networks that play in NumPy. `dwenv.training.networks` fits them."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,43 +14,52 @@ from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
 from dwenv.files.text import replacing
 
+# The weights that ship, in a folder for each language.
+WEIGHTS = Path(__file__).parents[1] / "weights"
+# This many rows' hidden states stay in the processor's cache.
+_ROWS_AT_ONCE = 2048
+
 
 class Network(NamedTuple):
-    """Linear layers with a ReLU between each two. A layer's last row is its bias."""
+    """Linear layers with a ReLU between each two. A layer is (inputs + 1, outputs): its last row is its bias."""
 
     layers: tuple[Floats, ...]
 
     def __call__(self, inputs: Floats) -> Floats:
-        first = self.layers[0]
-        outputs = self.after_first(inputs.reshape(-1, inputs.shape[-1]) @ first[:-1] + first[-1])
+        """From (..., inputs) to (..., outputs)."""
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        outputs = np.empty((len(rows), self.layers[-1].shape[1]), np.float32)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            states = rows[start : start + _ROWS_AT_ONCE]
+            for depth, layer in enumerate(self.layers):
+                states = (np.maximum(states, 0, out=states) if depth else states) @ layer[:-1]
+                states += layer[-1]
+            outputs[start : start + _ROWS_AT_ONCE] = states
         return outputs.reshape(*inputs.shape[:-1], -1)
-
-    def after_first(self, states: Floats) -> Floats:
-        """The outputs, from rows of the first layer's sums, which it overwrites."""
-        for layer in self.layers[1:]:
-            states = np.maximum(states, 0, out=states) @ layer[:-1]
-            states += layer[-1]
-        return states
-
-
-def with_leads(features: Floats, axis: int) -> Floats:
-    """The features, then each less its best along the axis."""
-    return np.concatenate([features, features - features.max(axis=axis, keepdims=True)], axis=-1)
 
 
 def save_networks(path: Path, networks: Mapping[str, Network]) -> None:
-    arrays = {f"{name}.{at}": layer for name, network in networks.items() for at, layer in enumerate(network.layers)}
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+    save_arrays(path, {f"{name}.{at}": layer for name in networks for at, layer in enumerate(networks[name].layers)})
 
 
 def load_networks(path: Path, *names: str) -> list[Network]:
+    with reading_arrays(path) as arrays:
+        depths = [max(1, sum(key.startswith(f"{name}.") for key in arrays)) for name in names]
+        return [
+            Network(tuple(arrays[f"{name}.{at}"] for at in range(depth)))
+            for name, depth in zip(names, depths, strict=True)
+        ]
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+@contextmanager
+def reading_arrays(path: Path) -> Iterator[NpzFile]:
     try:
         with path.open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
-            depths = [max(1, sum(key.startswith(f"{name}.") for key in arrays)) for name in names]
-            return [
-                Network(tuple(arrays[f"{name}.{at}"] for at in range(depth)))
-                for name, depth in zip(names, depths, strict=True)
-            ]
+            yield arrays
     except (OSError, BadZipFile, zlib.error, EOFError, KeyError, ValueError):
         raise DwenvError(f"{path}: missing or damaged") from None

@@ -1,1 +1,1 @@
-"""Players and layers that need torch."""
+"""The players that training makes or that run a pretrained model, and layers for users' networks."""

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.neural.choice import weights_checksum
+from dwenv.agents.neural.finetuned import MODEL_FOLDER
 from dwenv.agents.neural.generator_model import ClueModel
 from dwenv.agents.neural.reranking import CANDIDATES, SECRECY, RerankingAgent
-from dwenv.agents.players.trained import MODEL_FOLDER
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import Words
 from dwenv.rules.views import EncoderView, GuessView
@@ -61,7 +61,7 @@ class GeneratorAgent(RerankingAgent):
         return Provenance((self._model.base,), {"generator": weights_checksum(self._folder)})
 
     def score_batch(self, views: Sequence[GuessView]) -> list[NDArray[np.float32]]:
-        return [_SHARPNESS * scores for scores in super().score_batch(views)]
+        return [_SHARPNESS * np.asarray(scores) for scores in super().score_batch(views)]
 
     def _drafts(self, view: EncoderView, rng: Generator) -> list[Words]:
         """With no legal sample for some slot there is no draft, and the turn is forfeited: no table stands in."""

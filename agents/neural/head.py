@@ -4,8 +4,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from dwenv.agents.listeners.heard import code_cells
-from dwenv.agents.neural.gathering import row_products
+from dwenv.agents.interface.parts import code_cells
 from dwenv.rules.sets import CODES
 
 
@@ -41,7 +40,7 @@ class WordHead(nn.Module):
         """Logits for every action or, given word ids of shape (..., k), for those words alone."""
         query: Tensor = self.scale * self.query(features)
         if candidates is not None:
-            return row_products(self.word_vectors, candidates, query[..., None, :]).squeeze(-2)
+            return (torch.embedding(self.word_vectors, candidates) @ query[..., None]).squeeze(-1)
         words = query @ self.word_vectors.T
         if self.other_actions is None:
             return words

@@ -1,7 +1,6 @@
 """Giving clues with a model that can only read them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -9,11 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from dwenv.agents.interface.agent import Provenance
-from dwenv.agents.players.embedding import EmbeddingAgent
+from dwenv.agents.interface.composed import ComposedAgent
+from dwenv.agents.listeners.cosine import CosineListener
+from dwenv.agents.speakers.nearest import NearestSpeaker
 from dwenv.agents.vectors import VectorTable
+from dwenv.agents.vectors.neighbours import neighbours
 from dwenv.errors import DwenvError
-from dwenv.rules.sets import OPPONENT, Words
-from dwenv.rules.views import DecoderView, EncoderView, GuessView, InterceptorView
+from dwenv.rules.sets import Words
+from dwenv.rules.views import EncoderView, GuessView
 
 CANDIDATES = 8
 SECRECY = 0.5
@@ -21,10 +23,10 @@ SECRECY = 0.5
 _POOL_FACTOR = 6
 
 
-class RerankingAgent(EmbeddingAgent):
+class RerankingAgent(ComposedAgent):
     """Draws `candidates` words near each keyword from a table, and gives the one that its own scores like best.
 
-    A candidate is worth the chance that a decoder reads it, less `secrecy` times the chance that an interceptor
+    A candidate is worth the chance that a decoder reads it, minus `secrecy` times the chance that an interceptor
     does. A subclass defines `score_batch`, whose scores are taken as logits, and `scorer_provenance`.
     """
 
@@ -33,17 +35,17 @@ class RerankingAgent(EmbeddingAgent):
     ) -> None:
         if candidates < 1 or not 0 <= secrecy < np.inf:
             raise DwenvError(f"candidates must be 1 or more and secrecy 0 or more, not {candidates} and {secrecy}")
-        super().__init__(vectors)
+        self._cosine = CosineListener(vectors)
+        super().__init__(NearestSpeaker(vectors), self._cosine, self._cosine)
         self.candidates = candidates
         self.secrecy = secrecy
 
     def scorer_provenance(self) -> Provenance:
-        """What `score_batch` rests on. The table's share is added to it."""
+        """What `score_batch` depends on. The table's share is added to it."""
         return Provenance()
 
     def provenance(self, lang: str) -> Provenance:
-        scorer, table = self.scorer_provenance(), super().provenance(lang)
-        return Provenance(tuple(dict.fromkeys(scorer.models + table.models)), scorer.checksums | table.checksums)
+        return Provenance.union([self.scorer_provenance(), super().provenance(lang)])
 
     def encode_batch(self, views: Sequence[EncoderView], rngs: Sequence[Generator]) -> list[Words]:
         drafts = list(map(self._drafts, views, rngs))
@@ -62,7 +64,7 @@ class RerankingAgent(EmbeddingAgent):
 
     def _drafts(self, view: EncoderView, rng: Generator) -> list[Words]:
         """Whole turns with no word in common, so that one view tries several candidates, each in a likely context."""
-        space = self.clue_space(view.lang)
+        space = neighbours(self._cosine.table(view.lang), self.clue_words(view.lang))
         free = view.legal_mask(space.words)
         unused = free.copy()
         unused[[at for at in map(space.words.find, view.given) if at is not None]] = False
@@ -88,11 +90,9 @@ class RerankingAgent(EmbeddingAgent):
 
 def _listeners(view: EncoderView, clues: Words, overheard: bool) -> list[GuessView]:
     """What the teammate would see and, once there is a history to go by, what an opponent would."""
-    public: dict[str, Any] = {name: getattr(view, name) for name in ("rules", "lang", "round", "history", "turns")}
-    decoder = DecoderView(team=view.team, tokens=view.tokens, keywords=view.keywords, clues=clues, **public)
     if not overheard or not any(view.history):
-        return [decoder]
-    return [decoder, InterceptorView(team=OPPONENT[view.team], tokens=view.tokens[::-1], clues=clues, **public)]
+        return [view.for_decoder(clues)]
+    return [view.for_decoder(clues), view.for_interceptor(clues)]
 
 
 def split_scores(scores: NDArray[np.float32], views: Sequence[GuessView]) -> list[NDArray[np.float32]]:

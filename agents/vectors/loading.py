@@ -3,13 +3,15 @@
 from functools import lru_cache, partial
 from pathlib import Path
 
+from dwenv.agents.vectors.recipes import uses_reserved_model
 from dwenv.agents.vectors.table import VectorTable, read_table
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.words import check_lang
+from dwenv.words.reserved import note_reserved_use
 
-BUNDLED_NAMES = ("default", "stranger", "corpus", "tuned")
+BUNDLED_NAMES = ("default", "stranger", "judge", "corpus", "tuned", "distiluse", "labse")
 TABLES = Path(__file__).with_name("tables")
 
 
@@ -24,6 +26,8 @@ def load_vectors(source: PathLike = "default", lang: str = "zh", encoding: str =
         raise DwenvError(f"{path}: no such file; vectors are {', '.join(BUNDLED_NAMES)} or a file") from None
     except OSError as error:
         raise DwenvError(f"{error.filename or path}: {error.strerror}") from None
+    if uses_reserved_model(table.models, table.lang or lang):
+        note_reserved_use()
     # A bundled table goes by name, since another machine keeps the package elsewhere.
     table.reload = partial(load_vectors, source if source in BUNDLED_NAMES else path.absolute(), lang, encoding)
     return table

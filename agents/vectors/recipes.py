@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 DIM = 128
+# The names under which the ratings stand among the models of a table or an agent.
+PUBLIC_RATINGS, RESERVED_RATINGS = "dwenv/public-ratings", "dwenv/reserved-ratings"
 
 
 class Recipe(NamedTuple):
@@ -25,6 +27,7 @@ RECIPES = {
 }
 
 
-def rests_on_stranger(models: Iterable[str], lang: str) -> bool:
-    reserved = RECIPES[lang, "stranger"].model.rpartition("/")[2].lower()
-    return any(reserved in model.lower() for model in models)
+def uses_reserved_model(models: Iterable[str], lang: str) -> bool:
+    """Whether any of these is the model of `stranger`, or the reserved ratings behind `judge`."""
+    stranger = RECIPES[lang, "stranger"].model.rpartition("/")[2].lower()
+    return any(stranger in model.lower() or model == RESERVED_RATINGS for model in models)

@@ -9,11 +9,10 @@ from pettingzoo import ParallelEnv
 
 from dwenv.envs.game import RENDER_MODES
 from dwenv.envs.index_game import IndexGame
+from dwenv.envs.observations import Draft, Observation
 from dwenv.envs.options import CheckedOptions, Options
 from dwenv.envs.turn_based import SIDE, SeatedEnv, TurnBasedEnv
 from dwenv.errors import DwenvError
-
-Observation = dict[str, NDArray[Any]]
 
 
 class _IndexSeats(SeatedEnv):
@@ -22,16 +21,15 @@ class _IndexSeats(SeatedEnv):
     def __init__(self, *, render_mode: str | None = None, **options: Unpack[Options]) -> None:
         super().__init__(IndexGame(CheckedOptions.of(**options)), render_mode)
         self.metadata = {"name": "decrypto_v0", "render_modes": RENDER_MODES, "is_parallelizable": False}
-        self.layout = self._game.layout
-        actions = self._game.pass_action + 1
-        self.observation_spaces = {seat: self.layout.space(actions) for seat in self.possible_agents}
-        self.action_spaces = {seat: spaces.Discrete(actions) for seat in self.possible_agents}
+        self.observer, self.layout = self._game.observer, self._game.layout
+        self.observation_spaces = {seat: self.observer.space() for seat in self.possible_agents}
+        self.action_spaces = {seat: spaces.Discrete(self.observer.actions) for seat in self.possible_agents}
         self.state_space = self._game.state_space()
 
     def observe(self, agent: str) -> Observation:
         return self._game.observe(agent)
 
-    def draft(self, seat: str) -> tuple[str | None, ...]:
+    def draft(self, seat: str) -> Draft:
         """The words that the seat has picked so far in this move."""
         return self._game.drafts.get(seat, ())
 

@@ -105,9 +105,6 @@ class Layout:
     def box(self) -> spaces.Box:
         return spaces.Box(self._fill(0, NONE), self._fill(self.unknown, max(len(self.codes), self._rounds)))
 
-    def space(self, actions: int) -> spaces.Dict:
-        return spaces.Dict(observation=self.box(), action_mask=spaces.Box(0, 1, (actions,), np.int8))
-
     def encode(self, view: View, draft: Sequence[str | None] = ()) -> NDArray[np.float32]:
         """The view as numbers, with the words that the seat has picked so far in this move."""
         flat = self._known(view).copy()

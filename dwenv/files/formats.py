@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import TypeVar
@@ -38,6 +39,15 @@ def read_json(path: Path, shape: type[Stored], version: int) -> Stored:
         return msgspec.convert(raw, shape)
     except (msgspec.DecodeError, RecursionError) as error:
         raise DwenvError(f"{path}: damaged: {error}") from None
+
+
+def stored_version(path: Path) -> object:
+    """The version of a file that `write_json` wrote, for choosing its reader. That reader reports any damage."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(read_text(path, max_megabytes=_MAX_JSON_MEGABYTES, flag=None), type=dict).get(
+            "version"
+        )
+    return None
 
 
 def read_toml(path: PathLike, shape: type[Stored]) -> Stored:

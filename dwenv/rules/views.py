@@ -40,6 +40,11 @@ class View(Struct, frozen=True, kw_only=True):
         known: Words = getattr(self, "keywords", None) or getattr(self, "own_keywords", ())
         return known
 
+    @property
+    def coding_team(self) -> Team:
+        """The team whose code is in question."""
+        return OPPONENT[self.team] if self._faces_opponents else self.team
+
     def _public(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in View.__struct_fields__}
 

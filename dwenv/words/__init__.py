@@ -96,7 +96,7 @@ class WordList(Sequence[str]):
         key = keyword, bans_characters
         if key not in self._banned:
             text, ends = self._spelled
-            hits = [at for banned in banned_strings(*key) for at in _occurrences(banned, text)]
+            hits = [at for banned in banned_strings(*key) if banned for at in _occurrences(banned, text)]
             self._banned[key] = np.unique(np.searchsorted(ends, hits, side="right"))
         return self._banned[key]
 
@@ -151,7 +151,9 @@ def load_deck(source: DeckSource = None, lang: str = "zh") -> Deck:
 
 @checked
 def load_vocabulary(source: VocabularySource = None, lang: str = "zh") -> Vocabulary:
-    """The bundled vocabulary, its commonest `source` words, or one from words or a text file."""
+    """The bundled vocabulary, its commonest `source` words, the `"broad"` attributes, or one from words or a file."""
+    if isinstance(source, str) and source == "broad":
+        return broad_vocabulary(lang)
     if source is None or isinstance(source, int | np.integer):
         return bundled_vocabulary(lang) if source is None else bundled_vocabulary(lang, int(source))
     if isinstance(source, str | OsPath):
@@ -169,6 +171,17 @@ def bundled_vocabulary(lang: str, size: int | None = None) -> Vocabulary:
     if size is not None and size < 1:
         raise DwenvError(f"a vocabulary's size must be 1 or more, not {size}")
     return Vocabulary(_bundled("vocabulary", lang)[:size])
+
+
+@cache
+def broad_vocabulary(lang: str) -> Vocabulary:
+    """The rated attributes, except those that are too vague to be a fair clue, such as "everyday"."""
+    return Vocabulary(word for group, words in attribute_groups(lang).items() if group != "vague" for word in words)
+
+
+def attribute_groups(lang: str) -> dict[str, list[str]]:
+    lines = (DATA / "ratings" / f"attributes-{check_lang(lang)}.tsv").read_text("utf-8").splitlines()
+    return {group: words.split(",") for group, words in (line.split("\t") for line in lines)}
 
 
 def _bundled(kind: str, lang: str) -> list[str]:

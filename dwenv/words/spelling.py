@@ -74,6 +74,15 @@ def banned_strings(keyword: str, bans_characters: bool) -> Words:
     return tuple(f" {form} " for phrase in phrases for form in (phrase, *_plurals(phrase))) or (folded,)
 
 
+def resembles(clue: str, keyword: str) -> bool:
+    """For words in letters: whether the two begin with the same three, share a run of four, or one holds the other."""
+    clue, keyword = fold(clue), fold(keyword)
+    if not keyword or HAN.search(keyword):
+        return False
+    runs = (keyword[start : start + 4] for start in range(max(1, len(keyword) - 3)))
+    return clue[:3] == keyword[:3] or (len(clue) > 2 and clue in keyword) or any(run in clue for run in runs)
+
+
 def _plurals(word: str) -> Words:
     if word.endswith(("s", "x", "z", "ch", "sh", "o")):
         return word + "s", word + "es"

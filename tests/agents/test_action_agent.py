@@ -6,7 +6,7 @@ from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 import dwenv
 from dwenv.agents import ActionAgent
 from dwenv.agents.envs import SnapToWord, with_similarities, with_word_vectors
-from dwenv.agents.listeners.heard import code_totals
+from dwenv.agents.interface.parts import code_totals
 from dwenv.evaluation import tournament
 
 

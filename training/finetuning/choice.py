@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from torch.nn import functional
 
 from dwenv.agents.neural.choice import ChoiceModel, Option, options_of
-from dwenv.agents.players.trained import MODEL_FOLDER, finetuned
+from dwenv.agents.neural.finetuned import MODEL_FOLDER, finetuned
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.evaluation.accuracy.datasets import Dataset, read_datasets

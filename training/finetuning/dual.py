@@ -10,7 +10,7 @@ from scipy.special import comb
 from torch.nn import functional
 
 from dwenv.agents.listeners.cosine import cosines
-from dwenv.agents.players.trained import MODEL_FOLDER, TABLE_FILE
+from dwenv.agents.neural.finetuned import MODEL_FOLDER, TABLE_FILE
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.building import encode_words
 from dwenv.agents.vectors.encoder import WordEncoder

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from dwenv.agents.players.trained import MODEL_FOLDER
+from dwenv.agents.neural.finetuned import MODEL_FOLDER
 from dwenv.files.folders import remove
 from dwenv.files.formats import read_json, write_json
 from dwenv.training.curves import draw_curves

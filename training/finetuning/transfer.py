@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from torch.nn import functional
 
 from dwenv.agents.neural.choice import ChoiceModel, weights_checksum
-from dwenv.agents.players.trained import choice_models
+from dwenv.agents.neural.finetuned import choice_models
 from dwenv.agents.pretrained.hub import load_pretrained, token_limit
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError

@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 from transformers import set_seed
 
+from dwenv.agents.neural.finetuned import MODEL_FOLDER
 from dwenv.agents.neural.generator_model import ClueModel
-from dwenv.agents.players.trained import MODEL_FOLDER
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike

@@ -1,11 +1,11 @@
-"""Games held in arrays, put into the forms that the other environments give."""
+"""Games held in arrays, put into the forms that the other environments give. See `dwenv.envs.observations`."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dwenv import engine
-from dwenv.envs.arrays.state import KEYWORDS, NONE, Array
+from dwenv.envs.arrays.state import KEYWORDS, NONE, OVER, Array
 from dwenv.envs.layout import ROLES
 from dwenv.rules.deals import Deal
 from dwenv.rules.sets import TEAM_INDEX, TEAM_OF, Role
@@ -22,6 +22,27 @@ def clue_masks(games: "ArrayGames", chosen: Array, teams: slice = slice(None)) -
         game, team, *_ = given = np.nonzero(history != games.rules.empty)
         masks[game, team, history[given]] = False
     return masks
+
+
+def encoder_masks(games: "ArrayGames", chosen: Array, drafts: Array, drafted: Array) -> Array:
+    """`Observer.action_mask` for red's encoder in the chosen games, which has picked `drafts[game, :drafted[game]]`."""
+    legal = clue_masks(games, chosen, slice(1))[:, 0]
+    if not games.rules.clues_repeat:
+        words = drafts[chosen]
+        is_picked = np.arange(words.shape[1]) < drafted[chosen, None]
+        row, place = np.nonzero(is_picked & (words >= 0) & (words < games.rules.words))
+        legal[row, words[row, place]] = False
+    legal[~legal.any(axis=1)] = True
+    return legal
+
+
+def show_drafts(games: "ArrayGames", observations: Array, drafts: Array, drafted: Array) -> None:
+    """Add to the observations of red's encoder the words that it has picked, `drafts[game, :drafted[game]]`."""
+    layout, shown, parts = games.layout, games.shown, games.layout.split(observations)
+    words = np.where((drafts >= 0) & (drafts < games.rules.words), drafts, layout.unknown)
+    parts["draft"][:, : words.shape[1]] = np.where(np.arange(words.shape[1]) < drafted[:, None], words, layout.empty)
+    target = shown.keywords[games.everyone, 0, shown.code[games.everyone, 0, drafted]]
+    parts["step"][:], parts["target"][:] = drafted, np.where(shown.phase == OVER, layout.empty, target)
 
 
 def due(games: "ArrayGames", own: int) -> dict[Role, Array]:

@@ -1,0 +1,68 @@
+"""From the arrays of many games to `TurnBatch`es."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dwenv.agents.interface.lexicon import Lexicon
+from dwenv.agents.interface.turns import NO_PLACE, TurnBatch, places_of
+from dwenv.envs.arrays.state import Array
+from dwenv.rules.sets import Role
+
+if TYPE_CHECKING:
+    from dwenv.envs.arrays.games import ArrayGames
+
+
+class ArrayTurns:
+    """`games` is always an array of game numbers, and `teams` has for each the team whose code is in question."""
+
+    def __init__(self, games: "ArrayGames") -> None:
+        self._games, vocabulary = games, games.setup.vocabulary
+        self.lexicon = Lexicon(vocabulary, games.layout.texts[len(vocabulary) :])
+
+    def now(self, role: Role, games: Array, teams: Array) -> TurnBatch:
+        """What the role knows in each game."""
+        shown, setup = self._games.shown, self._games.setup
+        rows = games * shown.encoding.shape[1] + teams
+
+        def of_team(array: Array) -> Array:
+            return array.reshape(-1, *array.shape[2:]).take(rows, axis=0)
+
+        round = shown.round.take(games)
+        rounds = max(1, round.max())
+        history = of_team(shown.history)[..., :rounds]
+        places = places_of(setup.rules, of_team(shown.turns)[:, :rounds, 0])
+        own_tokens = 2 * games + (1 - teams if role == "interceptor" else teams)
+        return TurnBatch(
+            rules=setup.rules,
+            lang=setup.lang,
+            deck=setup.deck,
+            lexicon=self.lexicon,
+            round=round,
+            tokens=shown.tokens.reshape(-1, 2).take(np.column_stack([own_tokens, own_tokens ^ 1]), axis=0),
+            history=history,
+            # A forfeited turn has a code and no clues.
+            places=np.where(history == self.lexicon.empty, np.int8(NO_PLACE), places),
+            clues=of_team(shown.clues)[:, : 0 if role == "encoder" else None],
+            keywords=None if role == "interceptor" else of_team(shown.keywords),
+            code=of_team(shown.code) if role == "encoder" else None,
+        )
+
+    def revealed(self, games: Array, teams: Array, rounds: Array) -> TurnBatch:
+        """One finished turn of each game, with its history, clues, keywords and code. None may be a forfeit."""
+        turns = self.now("decoder", games, teams)
+        turn, is_earlier = np.arange(len(games)), np.arange(turns.history.shape[2]) < rounds[:, None, None]
+        code = self._games.tables.codes[self._games.shown.turns[games, teams, rounds, 0]]
+        return replace(
+            turns,
+            round=rounds,
+            history=np.where(is_earlier, turns.history, self.lexicon.empty),
+            places=np.where(is_earlier, turns.places, np.int8(NO_PLACE)),
+            clues=turns.history[turn[:, None], code, rounds[:, None]],
+            code=code,
+        )
+
+    def has_clues(self, games: Array, teams: Array) -> Array:
+        """(games, rounds): whether that round's turn is finished, and was no forfeit."""
+        return np.asarray((self._games.shown.history[games, teams] != self.lexicon.empty).any(axis=1))

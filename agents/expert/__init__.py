@@ -1,1 +1,0 @@
-"""The strongest bundled agent. `dwenv train expert` makes the weights in `weights/`."""

@@ -1,0 +1,109 @@
+"""The parts of an agent: a speaker gives clues, and a listener scores them. Each is written once, over arrays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from dwenv.agents.interface.lexicon import Array, Integers
+from dwenv.agents.interface.turns import TurnBatch
+from dwenv.rules.sets import codes_of
+
+_MOST_RANDOM_DRAWS = 64
+
+
+@runtime_checkable
+class Speaker(Protocol):
+    def clues(self, turns: TurnBatch, rng: Generator) -> Integers:
+        """(turns, clues): a word number for each slot of `turns.code`. Draw from `rng` with the turns on the first axis."""
+
+
+@runtime_checkable
+class Listener(Protocol):
+    """Its guess is the code with the highest total score.
+
+    If it has an attribute `temperature` above 0, the guess is drawn from softmax(total score / temperature) instead.
+    """
+
+    def scores(self, turns: TurnBatch) -> Array:
+        """(turns, clues, slots): how well each clue fits each slot."""
+
+
+class SeatGenerators:
+    """Stands in for one `Generator`, when each turn of a batch has its own.
+
+    A draw with the turns on its first axis takes each row from that turn's generator. So no game depends on the other
+    games of its batch. Any other draw comes from the first generator.
+    """
+
+    def __init__(self, rngs: Sequence[Generator]) -> None:
+        self._rngs = rngs
+
+    def random(self, size: Any = None, dtype: Any = np.float64) -> Any:
+        return self.__getattr__("random")(size=size, dtype=dtype)
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        def draw(*arguments: Any, size: Any = None, **options: Any) -> Any:
+            shape = () if size is None else (size,) if isinstance(size, int) else tuple(size)
+            if size is not None:
+                options["size"] = shape
+            if shape[:1] != (len(self._rngs),) or (method != "choice" and any(map(np.ndim, arguments))):
+                return getattr(self._rngs[0], method)(*arguments, **options)
+            options["size"] = shape[1:]
+            return np.array([getattr(rng, method)(*arguments, **options) for rng in self._rngs])
+
+        return draw
+
+
+def guess_codes(listener: Listener, scores: Array, rng: Generator) -> Integers:
+    """(turns,): the number of the code that the listener guesses, given its scores."""
+    totals = code_totals(scores)
+    if temperature := getattr(listener, "temperature", 0):
+        # The largest logit plus Gumbel noise is a sample from the softmax.
+        totals += temperature * rng.gumbel(size=totals.shape)
+    guesses: Integers = totals.argmax(axis=1)
+    if np.isnan(totals[np.arange(len(guesses)), guesses]).any():
+        raise ValueError("score gave NaN")
+    return guesses
+
+
+def code_totals(scores: Array) -> NDArray[np.float64]:
+    """From (..., clues, slots) to (..., codes): the sum of each code's scores."""
+    *batch, length, slots = scores.shape
+    # With the cells on the first axis, each sum is of whole rows, which is several times faster.
+    by_cell = np.ascontiguousarray(scores.reshape(-1, length * slots).T, np.float64)
+    totals: NDArray[np.float64] = reduce(np.add, (by_cell[cells] for cells in code_cells(slots, length).T))
+    return totals.T.reshape(*batch, -1)
+
+
+@cache
+def code_cells(slots: int, length: int) -> Integers:
+    """(codes, clues): where each code's scores lie in a flattened table of clues x slots."""
+    return np.array(np.add(codes_of(slots, length), slots * np.arange(length)))
+
+
+class RandomSpeaker:
+    """Draws words again while they are illegal. If the vocabulary has hardly any legal word, the turn is forfeited."""
+
+    def clues(self, turns: TurnBatch, rng: Generator) -> Integers:
+        clues = np.zeros(turns.known_code.shape, np.intp)
+        is_illegal = np.ones(clues.shape, bool)
+        for _ in range(_MOST_RANDOM_DRAWS):
+            clues = np.where(is_illegal, rng.integers(len(turns.vocabulary), size=clues.shape), clues)
+            repeats_earlier = np.triu(clues[:, :, None] == clues[:, None, :], 1).any(axis=1)
+            is_illegal = ~turns.is_legal(clues) | (repeats_earlier & (not turns.rules.clues_repeat))
+            if not is_illegal.any():
+                break
+        return clues
+
+
+@dataclass(frozen=True)
+class RandomListener:
+    temperature: float = 1.0
+
+    def scores(self, turns: TurnBatch) -> Array:
+        return np.zeros((*turns.clues.shape, turns.history.shape[1]), np.float32)

@@ -1,0 +1,1 @@
+"""An interceptor that has studied a speaker. `dwenv.training.cracker` fits it."""

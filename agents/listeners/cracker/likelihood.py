@@ -1,0 +1,82 @@
+"""What one clue says about each keyword of the deck."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import softmax
+
+from dwenv.agents.interface.lexicon import Array
+from dwenv.agents.listeners.cracker.memory import Memory
+from dwenv.agents.listeners.cracker.spelling import FIRST, LENGTH, spelling_keys
+from dwenv.agents.listeners.knowledge import Knowledge, join_features
+from dwenv.agents.listeners.network import Network
+from dwenv.agents.listeners.posterior import OTHER, OWN
+from dwenv.agents.vectors.table import Floats
+from dwenv.words import Deck
+from dwenv.words.spelling import HAN, fold
+
+# No one clue rules a keyword out for good.
+_LEAST_OWN_RATIO, _LEAST_OTHER_RATIO, _MOST_OTHER_RATIO = 1e-3, 0.05, 3.0
+_PAIRS_AT_ONCE = 2**16
+_PRIOR_COUNT = 0.2
+
+
+class PairFeatures:
+    """Describes any word beside every keyword: by what is known of the two, and by how the speaker has used them."""
+
+    def __init__(self, knowledge: Knowledge, memory: Memory, deck: Deck, bans_characters: bool) -> None:
+        self._knowledge, self._deck = knowledge, deck
+        self._keywords, self._keyword_spelling = _describe_deck(knowledge, deck), spelling_keys(deck)
+        self._row_of, self._counts = memory.pair_counts(deck)
+        self._keyword_totals = self._counts.sum(axis=0)
+        self._keywords_with = defaultdict[str, list[int]](list)
+        for column, keyword in enumerate(deck if bans_characters else ()):
+            for character in HAN.findall(fold(keyword)):
+                self._keywords_with[character].append(column)
+
+    def __call__(self, words: Sequence[str]) -> list[Floats]:
+        """(words, deck, features), in parts that fit the processor's cache."""
+        described, spelling = self._knowledge.of_clues(words), spelling_keys(words)
+        counts = self._counts[[self._row_of.get(fold(word), len(self._row_of)) for word in words]].toarray()
+        word_totals = counts.sum(axis=1, keepdims=True)
+        expected = word_totals * self._keyword_totals / max(self._keyword_totals.sum(), 1)
+        is_banned = np.zeros(counts.shape, bool)
+        for row, word in zip(is_banned, words, strict=True):
+            row[[column for character in fold(word) for column in self._keywords_with.get(character, ())]] = True
+            row[[] if (own := self._deck.find(word)) is None else own] = True
+        of_pairs = [
+            np.log1p(counts),
+            np.log((counts + _PRIOR_COUNT) / (expected + _PRIOR_COUNT)),
+            3 * is_banned,
+            *(spelling[:, by, None] == self._keyword_spelling[:, by] for by in (FIRST, LENGTH)),
+            *np.broadcast_arrays(np.log1p(word_totals) / 3, np.log1p(self._keyword_totals) / 3),
+        ]
+        step = 1 + _PAIRS_AT_ONCE // len(self._deck)
+        return [
+            join_features(
+                [
+                    self._knowledge.features(described[None, part], self._keywords)[0],
+                    *(e[part, :, None] for e in of_pairs),
+                ]
+            )
+            for part in (slice(start, start + step) for start in range(0, len(words), step))
+        ]
+
+
+def likelihood_ratios(features: PairFeatures, network: Network, words: Sequence[str]) -> Floats:
+    """(words, 1 + kinds, deck), as `dwenv.agents.listeners.posterior` defines them."""
+    logits = np.concatenate([np.ascontiguousarray(network(part).mT) for part in features(words)])
+    ratios: Floats = np.exp(np.maximum(logits - logits.max(axis=2, keepdims=True), -30))
+    ratios /= ratios.mean(axis=2, keepdims=True)
+    ratios[:, OTHER] = ratios[:, OTHER].clip(_LEAST_OTHER_RATIO, _MOST_OTHER_RATIO)
+    ratios[:, OWN:] = np.maximum(ratios[:, OWN:], _LEAST_OWN_RATIO) / ratios[:, OTHER, None]
+    return ratios
+
+
+@lru_cache(maxsize=4)
+def _describe_deck(knowledge: Knowledge, deck: Deck) -> dict[str, Array]:
+    """As one turn's keywords. With the keywords adjacent in memory, a word is compared with them all much faster."""
+    records = knowledge.of_keywords(deck)
+    return {name: np.asfortranarray(records[name])[None] for name in records.dtype.names or ()}

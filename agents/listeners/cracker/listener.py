@@ -1,0 +1,196 @@
+"""The cracker: features for each clue and slot, and a network that scores each code as a whole."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache, partial
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from msgspec import Struct
+from scipy.special import softmax
+
+from dwenv.agents.interface.lexicon import Array, Integers, WordCache
+from dwenv.agents.interface.parts import code_cells
+from dwenv.agents.interface.turns import TurnBatch, in_parts
+from dwenv.agents.listeners import posterior
+from dwenv.agents.listeners.cracker.likelihood import PairFeatures, likelihood_ratios
+from dwenv.agents.listeners.cracker.memory import Memory
+from dwenv.agents.listeners.cracker.spelling import SHAPE, cached_spelling_keys
+from dwenv.agents.listeners.knowledge import Knowledge, Source, bundled_knowledge, join_features
+from dwenv.agents.listeners.network import Network
+from dwenv.agents.listeners.posterior import Prediction
+from dwenv.agents.vectors.table import Floats
+from dwenv.errors import DwenvError
+from dwenv.rules.sets import RANGES
+from dwenv.words import Deck
+
+Evidence = Literal["deck", "vectors", "spelling"]
+Tensor = TypeVar("Tensor", bound=Any)
+
+MAX_KEYWORDS = 20_000
+_PLACES, _SLOTS = RANGES["code_length"][1], RANGES["slots"][1]
+# Later rounds share the weights of this one.
+_ROUNDS = 8
+PLACE_AND_ROUND_INPUTS = _PLACES + _ROUNDS
+_TURNS_AT_ONCE = 256
+
+
+class CrackerConfig(Struct, frozen=True, kw_only=True):
+    """`evidence` says what it goes by: a posterior over the deck, cosines with past clues, and spelling."""
+
+    version: int = 2
+    lang: str
+    source: Source = "public"
+    evidence: tuple[Evidence, ...] = ("deck", "vectors", "spelling")
+
+
+class Cracker:
+    """It has four `networks`.
+
+    - `likelihood`: from `PairFeatures` to the logits that a keyword is another slot's, and the clue's own by kind.
+    - `kinds`: from a past clue's place and round to the logits that it was noise, and that it was of each kind.
+    - `cells`: from `features` to a score and a short vector for each clue and slot.
+    - `codes`: from the sum of a code's vectors to a correction of its score.
+    """
+
+    def __init__(self, config: CrackerConfig, networks: Mapping[str, Network], memory: Memory) -> None:
+        self.config, self.networks, self.memory = config, dict(networks), memory
+        self._ratios: dict[tuple[Deck, bool], WordCache] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cracker, (self.config, self.networks, self.memory)
+
+    @property
+    def knowledge(self) -> Knowledge:
+        return bundled_knowledge(self.config.source, self.config.lang)
+
+    def scores(self, turns: TurnBatch) -> Floats:
+        """For each clue and slot, the logit of the best code that pairs them. So the best total is the best code."""
+        length, slots = turns.clues.shape[1], turns.history.shape[1]
+        by_code = np.ascontiguousarray(self.code_logits(turns).T)
+        best: Floats = by_code[_codes_with_cell(slots, length)].max(axis=1)
+        return best.T.reshape(-1, length, slots)
+
+    def code_logits(self, turns: TurnBatch) -> Floats:
+        """(turns, codes)."""
+        self.describe_new_words(turns)
+
+        def logits(part: TurnBatch) -> Floats:
+            cells = code_cell_matrix(part.history.shape[1], part.clues.shape[1])
+            return score_codes(self.features(part), cells, self.networks["cells"], self.networks["codes"])
+
+        return in_parts(logits, turns, _TURNS_AT_ONCE)
+
+    def posterior(self, turns: TurnBatch) -> Floats:
+        """(turns, slots, deck): its belief about each slot's keyword."""
+        return posterior.posterior(self.ratios(turns), turns, self.kind_weights(turns))
+
+    def predict(self, turns: TurnBatch) -> Prediction:
+        return posterior.predict(self.ratios(turns), turns, self.kind_weights(turns), turns.clues)
+
+    def features(self, turns: TurnBatch, prediction: Prediction | None = None) -> Floats:
+        """(turns, clues, slots, features). A caller that has `predict(turns)` already can give it."""
+        counts, length, evidence = turns.clue_counts(), turns.clues.shape[1], self.config.evidence
+        of_slots = np.stack(np.broadcast_arrays(2 / (1 + counts), counts == 0, turns.round[:, None] / 4), axis=-1)
+        parts = [of_slots[:, None], np.eye(_PLACES)[None, :length, None], self._matches(turns, counts)]
+        if "deck" in evidence:
+            parts += self._deck_features(prediction or self.predict(turns), counts)
+        if "vectors" in evidence:
+            parts += _with_leads(self._cosines(turns))
+        if "spelling" in evidence:
+            keys, slots = cached_spelling_keys(turns.lexicon, turns.clues), counts.shape[1]
+            parts += [self.memory.slot_counts.features(keys, turns.round, slots), np.eye(_SLOTS)[None, None, :slots]]
+        return join_features(parts)
+
+    def pair_features(self, turns: TurnBatch) -> PairFeatures:
+        check_deck_size(turns.deck)
+        return PairFeatures(self.knowledge, self.memory, turns.deck, turns.rules.bans_characters)
+
+    def ratios(self, turns: TurnBatch) -> WordCache:
+        """Each word's likelihood ratios over this game's deck."""
+        if (key := (turns.deck, turns.rules.bans_characters)) not in self._ratios:
+            compute = partial(likelihood_ratios, self.pair_features(turns), self.networks["likelihood"])
+            self._ratios[key] = WordCache(compute)
+        return self._ratios[key]
+
+    def kind_weights(self, turns: TurnBatch) -> Floats:
+        """(turns, slots, rounds, kinds): the probability that each past clue was of each kind."""
+        rounds = np.arange(turns.history.shape[2])
+        # The last row is for a place that is unknown.
+        inputs = place_and_round(np.array([*range(_PLACES), -1])[:, None], rounds)
+        by_place_and_round: Floats = softmax(self.networks["kinds"](inputs), axis=2)[..., 1:]
+        return by_place_and_round[turns.places, rounds]
+
+    def describe_new_words(self, turns: TurnBatch) -> None:
+        """Computing many words' likelihoods at once is several times faster than a few at a time."""
+        if "deck" in self.config.evidence and len(turns) > _TURNS_AT_ONCE and len(turns.deck) <= 2000:
+            self.ratios(turns).locate(turns.lexicon, turns.clues)
+
+    def _deck_features(self, prediction: Prediction, counts: Floats) -> list[Array]:
+        # Any keyword explains a slot's first clue, so only the later ones count.
+        later_clues = np.maximum(counts - 1, 1)
+        slot_evidence = prediction.log_evidence / later_clues
+        team_evidence = prediction.log_evidence.sum(axis=1, keepdims=True) / later_clues.sum(axis=1, keepdims=True)
+        of_slots = np.broadcast_arrays(slot_evidence / 2, team_evidence / 2, np.log(prediction.concentration) / 3 + 1)
+        return [*_with_leads(np.log(prediction.predictive.swapaxes(1, 2)) / 2), np.stack(of_slots, axis=-1)[:, None]]
+
+    def _cosines(self, turns: TurnBatch) -> Floats:
+        from dwenv.agents.listeners.cracker.history_kernel import compare_vectors
+
+        tables = self.knowledge.tables
+        vectors, words = _side_by_side(self.knowledge).locate(turns.lexicon, turns.clues, turns.history)
+        cosines = np.zeros((*turns.clues.shape, turns.history.shape[1], len(tables), 2), np.float32)
+        ends = np.cumsum([table.dim for table in tables])
+        compare_vectors(vectors, ends, *words, turns.history != turns.lexicon.empty, cosines)
+        return 4 * cosines.reshape(*cosines.shape[:3], -1)
+
+    def _matches(self, turns: TurnBatch, counts: Floats) -> Floats:
+        """The share of the slot's past clues that are this word and, by spelling, that have its length or its ends."""
+        from dwenv.agents.listeners.cracker.history_kernel import compare_keys
+
+        keys, words = cached_spelling_keys.locate(turns.lexicon, turns.clues, turns.history)
+        columns = SHAPE + 1 if "spelling" in self.config.evidence else 1
+        matches = np.zeros((*turns.clues.shape, turns.history.shape[1], columns), np.float32)
+        compare_keys(keys, *words, turns.history != turns.lexicon.empty, matches)
+        return 3 * matches / np.maximum(counts, 1)[:, None, :, None]
+
+
+def score_codes(
+    features: Tensor, cells: Tensor, cell_network: Callable[[Tensor], Tensor], code_network: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """From (turns, clues, slots, features) to (turns, codes), in NumPy or torch. `cells` is `code_cell_matrix`."""
+    outputs = cell_network(features)
+    by_code = cells @ outputs.reshape(len(features), cells.shape[1], -1)
+    return by_code[..., 0] + code_network(by_code)[..., 0]  # type: ignore[no-any-return]
+
+
+@cache
+def code_cell_matrix(slots: int, length: int) -> Floats:
+    """(codes, clues x slots): 1 where the code pairs that clue with that slot."""
+    matrix: Floats = np.eye(length * slots, dtype=np.float32)[code_cells(slots, length)].sum(axis=1)
+    return matrix
+
+
+def place_and_round(place: Integers, round: Integers) -> Floats:
+    """One-hot codes of the two, which broadcast. A place of -1 is none."""
+    return join_features([place[..., None] == np.arange(_PLACES), np.eye(_ROUNDS)[np.minimum(round, _ROUNDS - 1)]])
+
+
+def check_deck_size(deck: Deck) -> None:
+    if len(deck) > MAX_KEYWORDS:
+        raise DwenvError(f"a cracker takes a deck of at most {MAX_KEYWORDS:,} keywords, not {len(deck):,}")
+
+
+def _with_leads(features: Floats) -> list[Array]:
+    """The features, and each minus its largest value over the slots."""
+    return [features, features - features.max(axis=2, keepdims=True)]
+
+
+@cache
+def _codes_with_cell(slots: int, length: int) -> Integers:
+    """(clues x slots, the codes that hold each)."""
+    return np.array([np.flatnonzero(column) for column in code_cell_matrix(slots, length).T])
+
+
+@lru_cache(maxsize=4)
+def _side_by_side(knowledge: Knowledge) -> WordCache:
+    return WordCache(lambda texts: np.hstack([table.embed(texts) for table in knowledge.tables]))

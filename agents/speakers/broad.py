@@ -1,0 +1,272 @@
+"""A speaker of broad attributes, such as "metal" or "loud". It searches for a turn that is easy to read and says little.
+
+It samples the clues one at a time, each given the others (Gibbs sampling), with probability proportional to exp(utility):
+
+    utility = READABILITY x log P(the teammate decodes the code) + FAIRNESS x log P(it reads this clue alone)
+              - secrecy x (CODE_SECRECY x what an eavesdropper learns of the code
+                           + KEYWORD_SECRECY x what it learns of the keyword)
+
+A trained speaker makes the same draft, and then revises each clue with a network's output added to the utility.
+"""
+
+from dataclasses import replace
+from functools import cache
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from dwenv.agents.interface.agent import Provenance
+from dwenv.agents.interface.explaining import Candidate
+from dwenv.agents.interface.lexicon import Array, Integers
+from dwenv.agents.interface.turns import TurnBatch
+from dwenv.agents.listeners import posterior
+from dwenv.agents.listeners.knowledge import bundled_knowledge
+from dwenv.agents.listeners.network import Network
+from dwenv.agents.ratings import Ratings, public_ratings
+from dwenv.agents.speakers.broad_words import BroadWords, broad_words
+from dwenv.agents.vectors.table import Floats
+from dwenv.errors import DwenvError
+from dwenv.rules.sets import codes_of
+
+READABILITY, FAIRNESS, CODE_SECRECY, KEYWORD_SECRECY = 20.0, 1.0, 3.0, 1.0
+# The teammate is modelled as choosing a slot with odds (_LEAST_FIT + fit) ^ _READER_SHARPNESS.
+_LEAST_FIT, _READER_SHARPNESS = 0.1, 2.0
+# Before a clue is chosen, it is expected to give its own slot these odds.
+_TYPICAL_ODDS = 10.0
+# A word that fits its keyword less than this would be a decoy, and is given only if there is no other.
+_FAIR_FIT, _UNFAIR_PENALTY = 0.25, 30.0
+_RELIABILITY = np.float32(0.95)
+_SWEEPS = 2
+_TURNS_AT_ONCE = 128
+EXCLUDED = -1e4
+FEATURES = (
+    "log_decoded",
+    "log_read_alone",
+    "own_fit",
+    "rival_fit",
+    "log_cracked",
+    "log_confidence",
+    "code_information",
+    "keyword_information",
+    "own_predictive",
+    "rival_predictive",
+    "log_own_ratio",
+    "is_near_word",
+    "was_given_for_slot",
+    "was_given",
+    "slot_concentration",
+    "slot_clues",
+    "rounds_played",
+    "is_last_round",
+    "is_exposed",
+    "one_miss_left",
+    "one_interception_left",
+)
+
+
+class Choices(NamedTuple):
+    """`clues` is (turns, clues). The others describe the last sweep, with the clues in the order of that sweep.
+
+    `picks` is (turns, clues), `utility` is (turns, clues, candidates), and `features` has `FEATURES` on a last axis.
+    """
+
+    clues: Integers
+    picks: Integers
+    utility: Floats
+    features: Floats
+
+
+class BroadSpeaker:
+    """`secrecy` trades readability for secrecy. At `temperature` 0 it gives its best clues, and at 1 it samples them."""
+
+    def __init__(
+        self,
+        secrecy: float = 1.0,
+        temperature: float = 1.0,
+        network: Network | None = None,
+        ratings: Ratings | None = None,
+    ) -> None:
+        for name, value in (("secrecy", secrecy), ("temperature", temperature)):
+            if not 0 <= value < inf:
+                raise DwenvError(f"{name} must be 0 or more, not {value}")
+        self.secrecy, self.temperature, self.network, self._ratings = secrecy, temperature, network, ratings
+
+    def provenance(self, lang: str) -> Provenance:
+        return bundled_knowledge("public", lang).provenance()
+
+    def clues(self, turns: TurnBatch, rng: Generator) -> Integers:
+        return self.choose(turns, rng, with_features=False).clues
+
+    def choose(self, turns: TurnBatch, rng: Generator, with_features: bool = True) -> Choices:
+        length, words = turns.rules.code_length, self._words(turns)
+        # The clues are visited in a random order, so that no place in the turn differs from another.
+        order = rng.random((len(turns), length)).argsort(axis=1)
+        draws = rng.random((len(turns), _SWEEPS, length))
+        shuffled = replace(turns, code=np.take_along_axis(turns.known_code, order, axis=1))
+        parts = [slice(start, start + _TURNS_AT_ONCE) for start in range(0, len(turns), _TURNS_AT_ONCE)]
+        found = [self._sample(_Search(words, shuffled[part]), draws[part], with_features) for part in parts]
+        choices = Choices(*map(np.concatenate, zip(*found, strict=True)))
+        return choices._replace(clues=np.take_along_axis(choices.clues, order.argsort(axis=1), axis=1))
+
+    def posterior(self, turns: TurnBatch) -> Floats:
+        """(turns, slots, deck): what it thinks that an eavesdropper believes."""
+        return posterior.posterior(self._words(turns).ratios, turns, np.full((*turns.history.shape, 1), _RELIABILITY))
+
+    def candidates(self, turn: TurnBatch, count: int, rng: Generator) -> list[Candidate]:
+        """For a batch of one turn: the clues that it gives with this `rng`, and then others that it might have given."""
+        first, others = self.choose(turn, rng), self.choose(turn[np.zeros(4 * count, int)], rng)
+        ratings, found = self._ratings or public_ratings(turn.lang), dict[tuple[str, ...], Candidate]()
+        keyword_fit = ratings.fit(turn.lexicon.texts(turn.known_keywords))
+        for clues, picks, utility, features in (*zip(*first, strict=True), *zip(*others, strict=True)):
+            # The last clue of the sweep was judged together with the final choice of the others.
+            last, texts = dict(zip(FEATURES, features[-1, picks[-1]].tolist(), strict=True)), tuple(turn.texts(clues))
+            cracked = np.exp(last["log_cracked"]) / len(turn.rules.codes) * last["is_exposed"]
+            columns = map(ratings.attributes.find, texts)
+            fits = [None if column is None else tuple(keyword_fit[:, column].round(2).tolist()) for column in columns]
+            estimates = float(np.exp(last["log_decoded"])), float(cracked), float(utility[-1, picks[-1]])
+            found.setdefault(texts, Candidate(texts, *estimates, tuple(fits)))
+        chosen, *rest = found.values()
+        return [chosen, *sorted(rest, key=lambda each: -each.value)][:count]
+
+    def _words(self, turns: TurnBatch) -> BroadWords:
+        return broad_words(self._ratings or public_ratings(turns.lang), turns.lang, turns.vocabulary, turns.deck)
+
+    def _sample(self, search: "_Search", draws: Array, with_features: bool) -> Choices:
+        utilities, features = [], []
+        for sweep, place in np.ndindex(draws.shape[1:]):
+            is_last_sweep, terms = sweep == _SWEEPS - 1, search.terms(place)
+            leak = CODE_SECRECY * terms["code_information"] + KEYWORD_SECRECY * terms["keyword_information"]
+            utility = READABILITY * terms["log_decoded"] + FAIRNESS * terms["log_read_alone"] - self.secrecy * leak
+            # A search does better without near words, which give a keyword away. A network can learn when they pay.
+            is_unfair = terms["own_fit"] < _FAIR_FIT
+            utility -= np.float32(_UNFAIR_PENALTY) * (is_unfair | (terms["is_near_word"] & (self.network is None)))
+            logits = utility = np.where(search.is_allowed(place), utility, np.float32(EXCLUDED))
+            if is_last_sweep and (self.network or with_features):
+                seen = search.features(place, terms)
+                logits = utility + self.network(seen)[..., 0] if self.network else utility
+                if with_features:
+                    utilities.append(utility)
+                    features.append(seen)
+            search.pick(place, _draw(logits, self.temperature, draws[:, sweep, place]))
+        nothing = np.zeros((len(draws), 0), np.float32)
+        described = (np.stack(each, axis=1) if each else nothing for each in (utilities, features))
+        return Choices(search.clues(), search.picks, *described)
+
+
+class _Search:
+    """The clues chosen so far for some turns. Slots are renumbered so that every turn's code is 0, 1, 2, ...
+
+    Arrays that have a slot axis have it first, and the turns and candidates last.
+    """
+
+    def __init__(self, words: BroadWords, turns: TurnBatch) -> None:
+        (count, length), slots = turns.known_code.shape, turns.rules.slots
+        self._turn = np.arange(count)
+        ranks = np.full((count, slots), length)
+        ranks[self._turn[:, None], turns.code] = np.arange(length)
+        in_order = self._turn[:, None], ranks.argsort(axis=1, kind="stable")
+        code = np.broadcast_to(np.arange(length), (count, length))
+        self._turns = turns = replace(
+            turns, keywords=turns.known_keywords[in_order], history=turns.history[in_order], code=code
+        )
+        self._candidates = words.candidates(turns)
+        self._is_legal = turns.is_legal(self._candidates.words)
+        reliability = np.full((*turns.history.shape, 1), _RELIABILITY)
+        self._prediction = posterior.predict(
+            words.ratios, turns, reliability, self._candidates.words.reshape(count, -1)
+        )
+
+        # Each listener's odds that a candidate is for a slot: (slots, turns, clues, candidates).
+        self._reader_odds = (np.float32(_LEAST_FIT) + self._candidates.fit) ** _READER_SHARPNESS
+        self._eavesdropper_odds = self._prediction.predictive.swapaxes(0, 1).reshape(self._reader_odds.shape)
+        # The same for the clues chosen so far: (listener, clues, slots, turns).
+        self._chosen_odds = np.ones((2, length, slots, count), np.float32)
+        self._chosen_odds[0, range(length), range(length)] = _TYPICAL_ODDS
+        self.picks, self._words = np.zeros((count, length), np.intp), np.full((count, length), -1)
+
+    def is_allowed(self, place: int) -> Array:
+        """(turns, candidates): legal, and not one of the turn's other clues."""
+        is_allowed = self._is_legal[:, place].copy()
+        for other in np.delete(self._words, place, axis=1).T:
+            is_allowed &= self._candidates.words[:, place] != other[:, None]
+        return is_allowed
+
+    def pick(self, place: int, picks: Integers) -> None:
+        is_allowed = self.is_allowed(place)[self._turn, picks]
+        self.picks[:, place] = picks
+        self._words[:, place] = np.where(is_allowed, self._candidates.words[self._turn, place, picks], -1)
+        for chosen, odds in zip(self._chosen_odds, (self._reader_odds, self._eavesdropper_odds), strict=True):
+            chosen[place] = odds[:, self._turn, place, picks]
+
+    def clues(self) -> Integers:
+        return np.where(self._words < 0, self._turns.lexicon.empty, self._words)
+
+    def terms(self, place: int) -> dict[str, Array]:
+        """(turns, candidates) each: what would follow if the candidate were the clue in this place."""
+        reader_odds, odds = self._reader_odds[:, :, place], self._eavesdropper_odds[:, :, place]
+        # The other clues' odds for each code, grouped by the slot that it gives this place: (slots, codes, turns).
+        codes = _codes_by_slot(len(odds), self._words.shape[1], place)
+        others = [self._chosen_odds[:, other, codes[..., other]] for other in range(codes.shape[2]) if other != place]
+        reader_rest, rest = np.prod([np.ones((2, *codes.shape[:2], len(self._turn)), np.float32), *others], axis=0)
+        # The true code comes first in its group.
+        reader_total = (reader_odds * reader_rest.sum(axis=1)[..., None]).sum(axis=0)
+        rest_totals = rest.sum(axis=1)
+        slot_weights = odds * rest_totals[..., None]
+        total, log_odds = slot_weights.sum(axis=0), np.log(odds)
+        # The posterior over codes is odds x rest / total. Its divergence from uniform is E[log posterior] + log(codes).
+        mean_log_rest = (rest * np.log(rest)).sum(axis=1) / rest_totals
+        log_uniform = np.log(total / np.float32(codes[..., 0].size))
+        code_information = (slot_weights * (log_odds + mean_log_rest[..., None])).sum(axis=0) / total - log_uniform
+        log_own_ratio = np.log(self._candidates.own_ratio[:, place])
+        return {
+            "log_decoded": np.log(reader_odds[place] * reader_rest[place, 0, :, None] / reader_total),
+            "log_read_alone": np.log(reader_odds[place] / reader_odds.sum(axis=0)),
+            "own_fit": self._candidates.fit[place, :, place],
+            "is_near_word": self._candidates.is_near[:, place],
+            "code_information": code_information,
+            "keyword_information": log_own_ratio - log_odds[place],
+            "log_own_ratio": log_own_ratio,
+            "own_predictive": log_odds[place],
+            "rival_predictive": np.delete(log_odds, place, axis=0).max(axis=0),
+            "log_cracked": log_odds[place] + np.log(rest[place, 0, :, None]) - log_uniform,
+            "log_confidence": (log_odds + np.log(rest.max(axis=1))[..., None]).max(axis=0) - log_uniform,
+        }
+
+    def features(self, place: int, terms: dict[str, Array]) -> Floats:
+        """(turns, candidates, FEATURES)."""
+        turns, words = self._turns, self._candidates.words[:, place]
+        was_given = np.zeros((turns.history.shape[1], *words.shape), bool)
+        for past in turns.history.T:
+            was_given |= past[..., None] == words
+        of_turns = {
+            "slot_concentration": np.log(self._prediction.concentration[:, place]) / 3 + 1,
+            "slot_clues": turns.clue_counts()[:, place] / 3,
+            "rounds_played": turns.round / 4,
+            "is_last_round": turns.round == turns.rules.rounds - 1,
+            "is_exposed": turns.is_exposed(),
+            "one_miss_left": turns.tokens[:, 0, 1] >= turns.rules.tokens - 1,
+            "one_interception_left": turns.tokens[:, 1, 0] >= turns.rules.tokens - 1,
+        }
+        named = terms | {name: each[:, None] for name, each in of_turns.items()}
+        named["rival_fit"] = np.delete(self._candidates.fit[:, :, place], place, axis=0).max(axis=0)
+        named["was_given_for_slot"], named["was_given"] = was_given[place], was_given.any(axis=0)
+        features = np.empty((len(FEATURES), *words.shape), np.float32)
+        for row, name in zip(features, FEATURES, strict=True):
+            row[:] = named[name]
+        return np.moveaxis(features, 0, -1)
+
+
+def _draw(logits: Floats, temperature: float, uniform: Array) -> Integers:
+    """A sample from each row's softmax, by inverting its cumulative sum."""
+    if not temperature:
+        return np.asarray(logits.argmax(axis=1))
+    weights = np.exp(np.maximum((logits - logits.max(axis=1, keepdims=True)) / temperature, -60)).cumsum(axis=1)
+    return np.asarray((weights < uniform[:, None] * weights[:, -1:]).sum(axis=1))
+
+
+@cache
+def _codes_by_slot(slots: int, length: int, place: int) -> Integers:
+    """(slots, codes, clues): the codes, grouped by their slot in this place. In its group, 0, 1, 2, ... comes first."""
+    return np.array([[code for code in codes_of(slots, length) if code[place] == slot] for slot in range(slots)])

@@ -1,0 +1,123 @@
+"""A cracker that goes on learning while games are played."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.special import log_softmax
+from torch.nn.functional import cross_entropy
+
+from dwenv.agents.interface.agent import Provenance
+from dwenv.agents.interface.lexicon import positions_in
+from dwenv.agents.interface.turns import TurnBatch
+from dwenv.agents.listeners.cracker.files import FILES, bundled_cracker, load_cracker, save_cracker
+from dwenv.agents.listeners.cracker.listener import Cracker, check_deck_size, code_cell_matrix, score_codes
+from dwenv.agents.listeners.cracker.memory import Memory
+from dwenv.agents.listeners.posterior import OWN
+from dwenv.agents.vectors.table import Floats
+from dwenv.errors import DwenvError
+from dwenv.files.text import PathLike
+from dwenv.seeds import hashed_rng
+from dwenv.training.cracker.fitting import Fold, Recipe, fit_likelihood
+from dwenv.training.folder import open_training
+from dwenv.training.networks import TrainableNetwork
+from dwenv.training.revealed import code_numbers
+from dwenv.words import Deck, Vocabulary, bundled_deck
+
+_REMEMBERED_TURNS = 64_000
+_SCORER_RATE, _TURNS_IN_STEP = 1e-3, 256
+# New likelihoods must be computed for every word in use. So the more words there are, the longer it waits.
+_FEWEST_TURNS_TO_STUDY, _TURNS_FOR_EACH_WORD = 1024, 25
+_REFRESH = Recipe(pairs=400_000, likelihood_steps=30, likelihood_rate=3e-3)
+
+
+class Leaks(NamedTuple):
+    """What some turns told the cracker.
+
+    - `log_probabilities`: (turns, codes), its belief about the code before that was revealed.
+    - `keyword_bits`: (turns,), the rise in log2 P(true keyword), summed over the slots of the code.
+    """
+
+    log_probabilities: Floats
+    keyword_bits: Floats
+
+
+class AdaptiveCracker:
+    """Its scorer learns from each code that is revealed. Its likelihoods and its memory learn from finished games."""
+
+    def __init__(self, start: Cracker) -> None:
+        self.cracker = Cracker(start.config, start.networks, start.memory)
+        self._scorer = [TrainableNetwork(start.networks[name]) for name in ("cells", "codes")]
+        self._optimiser = torch.optim.Adam([p for each in self._scorer for p in each.parameters()], _SCORER_RATE, fused=True)
+        self._examples: list[tuple[Floats, Floats]] = []
+        self._unstudied: list[TurnBatch] = []
+        self._words_in_use: set[int] = set()
+
+    @classmethod
+    def starting_from(cls, lang: str, path: PathLike | None) -> "AdaptiveCracker":
+        """From a cracker's folder, or else from the bundled one, which has public knowledge and remembers no game."""
+        return cls(load_cracker(Path(path).expanduser()) if path else bundled_cracker("public-cracker", lang))
+
+    def prepare(self, lang: str, deck: Deck | None = None, vocabulary: Vocabulary | None = None) -> None:
+        if lang != self.cracker.config.lang:
+            raise DwenvError(f"this cracker was trained for --lang {self.cracker.config.lang}, not {lang}")
+        check_deck_size(deck or bundled_deck(lang))
+
+    def provenance(self, lang: str) -> Provenance:
+        return Provenance(self.cracker.knowledge.provenance().models)
+
+    def scores(self, turns: TurnBatch) -> Floats:
+        return self.cracker.scores(turns)
+
+    def posterior(self, turns: TurnBatch) -> Floats:
+        """(turns, slots, deck): its belief about each slot's keyword."""
+        return self.cracker.posterior(turns)
+
+    def save(self, folder: PathLike) -> None:
+        """The folder plays as `cracker,path=FOLDER`, and learns on as `adaptive,path=FOLDER`."""
+        with open_training(folder, "adaptive", {}, FILES) as opened:
+            save_cracker(self.cracker, opened)
+
+    def learn_codes(self, turns: TurnBatch) -> Leaks:
+        """Given turns with their codes. Their keywords serve only to measure the leak: it learns nothing of them here."""
+        cracker, public = self.cracker, turns.for_interceptor()
+        prediction = cracker.predict(public)
+        features, cells = cracker.features(public, prediction), code_cell_matrix(turns.rules.slots, turns.rules.code_length)
+        logits = score_codes(features, cells, cracker.networks["cells"], cracker.networks["codes"])
+
+        ratios, [rows] = cracker.ratios(turns).locate(turns.lexicon, turns.clues)
+        own_ratios = ratios[rows, OWN, positions_in(turns.deck)(turns.lexicon, turns.targets())]
+        expected = np.take_along_axis(prediction.predictive, turns.known_code[:, None], axis=1)[:, 0]
+        leaks = Leaks(log_softmax(logits, axis=1), np.log2(own_ratios / expected).sum(axis=1))
+
+        is_exposed = turns.is_exposed()
+        self._examples.append((features[is_exposed], code_numbers(turns)[is_exposed]))
+        if sum(len(codes) for _, codes in self._examples) >= _TURNS_IN_STEP:
+            self._train_scorer(torch.from_numpy(cells))
+        return leaks
+
+    def learn_keywords(self, turns: TurnBatch) -> None:
+        """Given the turns of finished games, with their keywords."""
+        self._unstudied.append(turns)
+        self._words_in_use.update(np.unique(turns.clues).tolist())
+        memory, waiting = self.cracker.memory, sum(map(len, self._unstudied))
+        # Early on, it studies whenever it can double its memory.
+        doubling = 2 * len(memory.round) if len(memory.round) < _REMEMBERED_TURNS else np.inf
+        if waiting >= max(_FEWEST_TURNS_TO_STUDY, min(doubling, _TURNS_FOR_EACH_WORD * len(self._words_in_use))):
+            new_turns, self._unstudied, self._words_in_use = TurnBatch.joined(self._unstudied), [], set()
+            rng = hashed_rng("adaptive", waiting, int(new_turns.clues.sum()))
+            networks = self.cracker.networks | fit_likelihood(self.cracker, [Fold(new_turns, memory)], rng, _REFRESH)
+            self.cracker = Cracker(self.cracker.config, networks, memory.followed_by(Memory.of(new_turns), _REMEMBERED_TURNS))
+
+    def _train_scorer(self, cells: torch.Tensor) -> None:
+        features, codes = (torch.from_numpy(np.concatenate(each)) for each in zip(*self._examples, strict=True))
+        self._examples, steps = [], len(codes) // _TURNS_IN_STEP
+        cell_network, code_network = self._scorer
+        with torch.enable_grad():
+            for step in range(steps):
+                self._optimiser.zero_grad()
+                logits = score_codes(features[step::steps], cells, cell_network, code_network)
+                cross_entropy(logits, codes[step::steps]).backward()
+                self._optimiser.step()
+        self.cracker.networks |= {"cells": cell_network.network(), "codes": code_network.network()}

@@ -1,1 +1,0 @@
-"""Training a speaker against crackers that keep learning from it."""

@@ -1,0 +1,53 @@
+"""Fitting the small networks that play in NumPy. They are so small that the CPU is the fastest device."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from dwenv.agents.listeners.network import Network
+
+
+class TrainableNetwork(nn.Module):
+    """A `Network` in torch."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.layers = nn.ParameterList([torch.tensor(layer) for layer in network.layers])
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        states = inputs.flatten(0, -2)
+        for depth, layer in enumerate(self.layers):
+            states = torch.addmm(layer[-1], states.relu_() if depth else states, layer[:-1])
+        return states.unflatten(0, inputs.shape[:-1])  # type: ignore[no-any-return]
+
+    def network(self) -> Network:
+        return Network(tuple(layer.detach().numpy().copy() for layer in self.layers))
+
+
+def new_network(widths: Sequence[int], rng: Generator, last_scale: float = 1.0) -> Network:
+    """Random weights. `widths` runs from the inputs to the outputs. A `last_scale` of 0 makes every output 0."""
+    layers = [rng.uniform(-1, 1, (inputs + 1, outputs)) / np.sqrt(inputs) for inputs, outputs in pairwise(widths)]
+    layers[-1] *= last_scale
+    return Network(tuple(layer.astype(np.float32) for layer in layers))
+
+
+def minimise(
+    loss: Callable[[], Tensor],
+    parameters: Iterable[nn.Parameter] | Iterable[dict[str, object]],
+    *,
+    steps: int,
+    learning_rate: float,
+    weight_decay: float = 0.0,
+) -> None:
+    """AdamW on `loss()`, which draws its own batch, at a learning rate that falls linearly to zero."""
+    optimiser = torch.optim.AdamW(parameters, learning_rate, weight_decay=weight_decay, fused=True)  # type: ignore[arg-type]
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / max(steps, 1))
+    for _ in range(steps):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        schedule.step()

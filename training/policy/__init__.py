@@ -1,1 +1,0 @@
-"""Reinforcement learning for the encoder."""

@@ -1,0 +1,127 @@
+"""Playing the speaker through a batch of games, and what each of its turns is worth."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from dwenv.agents.envs.array_turns import ArrayTurns
+from dwenv.agents.interface.lexicon import Array, Integers, positions_in
+from dwenv.agents.interface.turns import TurnBatch
+from dwenv.agents.speakers.broad import BroadSpeaker, Choices
+from dwenv.agents.speakers.broad_words import sample_of
+from dwenv.agents.vectors.table import Floats
+from dwenv.envs.vector import VectorEnv
+from dwenv.rules.sets import RuleSet
+from dwenv.training.revealed import RevealedTurns, code_numbers
+from dwenv.training.speaker.listeners import HiddenDecoder
+from dwenv.words import Deck, Vocabulary
+
+# From turns with their clues and codes to (turns,): the probability that each is intercepted.
+Interceptor = Callable[[TurnBatch], Floats]
+# A turn's four outcomes, as the (miscommunications, interceptions) that each adds.
+OUTCOMES = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
+_NOISE_COLUMNS = 64
+
+
+class Round(NamedTuple):
+    """Several samples of each game's turn. The game goes on with the first. Arrays are (games, samples, ...).
+
+    `tokens` is (games, 2), the miscommunications and interceptions so far. `state` describes the game before the turn,
+    and `next_states` after each sample.
+    """
+
+    choices: Choices
+    decoded: Floats
+    cracked: Floats
+    tokens: Integers
+    state: Floats
+    next_states: Floats
+
+    def outcome_probabilities(self) -> Floats:
+        """(games, samples, OUTCOMES)."""
+        missed = np.stack([1 - self.decoded, self.cracked], axis=-1)[:, :, None]
+        probabilities: Floats = np.where(OUTCOMES, missed, 1 - missed).prod(axis=3)
+        return probabilities
+
+
+class Arena:
+    """Games of one pair against one interceptor, with every round played."""
+
+    def __init__(self, rules: RuleSet, lang: str, deck: Deck, vocabulary: Vocabulary, games: int) -> None:
+        self.rules = rules
+        self._env = VectorEnv(games, rules=rules, lang=lang, deck=deck, vocabulary=vocabulary, play_out=True)
+        self._turns, self._games, self._red = ArrayTurns(self._env.arrays), np.arange(games), np.zeros(games, np.intp)
+
+    def play(
+        self, speaker: BroadSpeaker, decoder: HiddenDecoder, interceptor: Interceptor, samples: int, rng: Generator
+    ) -> list[Round]:
+        """A game that would end keeps its tokens and goes on, so that the late rounds are practised as often."""
+        self._env.reset(int(rng.integers(2**62)))
+        games, rules, rounds = len(self._games), self.rules, []
+        tokens = np.zeros((games, 2), np.intp)
+        # A decoder's errors last for the whole game.
+        noise = rng.standard_normal((games, _NOISE_COLUMNS, rules.slots), np.float32).repeat(samples, axis=0)
+        state = describe_state(speaker, self._turns.now("encoder", self._games, self._red))
+        for _ in range(rules.rounds):
+            turns = self._turns.now("encoder", self._games, self._red)
+            turns.tokens[:] = 0
+            turns.tokens[:, 0, 1], turns.tokens[:, 1, 0] = tokens.T
+            turns = turns[self._games.repeat(samples)]
+            choices = speaker.choose(turns, rng, with_features=samples > 1)
+            turns = replace(turns, clues=choices.clues)
+
+            is_forfeit = (turns.clues == turns.lexicon.empty).any(axis=1)
+            decoded = decoder.probabilities(turns, noise)[np.arange(len(turns)), code_numbers(turns)] * ~is_forfeit
+            cracked = np.maximum(interceptor(turns), is_forfeit) * turns.is_exposed()
+            next_states = describe_state(speaker, turns.after()).reshape(games, samples, -1)
+            by_game = Choices(*(each.reshape(games, samples, *each.shape[1:]) for each in choices))
+            rounds.append(Round(by_game, decoded.reshape(games, -1), cracked.reshape(games, -1), tokens, state, next_states))
+
+            self._env.step({"clues": by_game.clues[:, :1]})
+            self._env.step({"decode": self._red[:, None], "intercept": self._red[:, None]})
+            lost = rng.random((games, 2)) < np.column_stack([1 - decoded, cracked])[::samples]
+            tokens = np.where(is_alive(rules, tokens + lost)[:, None], tokens + lost, tokens)
+            state = next_states[:, 0]
+        return rounds
+
+    def finished_turns(self) -> RevealedTurns:
+        """Of the games that were last played."""
+        games, rounds = np.nonzero(self._turns.has_clues(self._games, self._red))
+        return RevealedTurns(self._turns.revealed(games, self._red[games], rounds), games)
+
+
+def is_alive(rules: RuleSet, tokens: Integers) -> Array:
+    """`tokens` is (..., 2)."""
+    return np.asarray((tokens.sum(axis=-1) if rules.pools_tokens else tokens.max(axis=-1)) < rules.tokens)
+
+
+def expected_survival(rules: RuleSet, rounds: list[Round]) -> float:
+    """The mean of the rounds survived, over the games and over the chances of their turns."""
+    # alive[game, miscommunications, interceptions] is a probability.
+    alive = np.zeros((len(rounds[0].tokens), rules.tokens + 1, rules.tokens + 1))
+    alive[:, 0, 0], survived = 1, 0.0
+    goes_on = is_alive(rules, np.moveaxis(np.indices(alive.shape[1:]), 0, -1))
+    for each in rounds:
+        chances = each.outcome_probabilities()[:, 0].T[..., None, None]
+        alive = goes_on * sum(p * np.roll(alive, shift, axis=(1, 2)) for p, shift in zip(chances, OUTCOMES, strict=True))
+        survived += alive.sum(axis=(1, 2)).mean()
+    return survived
+
+
+def describe_state(speaker: BroadSpeaker, turns: TurnBatch) -> Floats:
+    """(turns, features), for the critic: how much the speaker's own model of an eavesdropper knows of each slot."""
+    deck = sample_of(turns.deck)
+    posterior = speaker.posterior(turns)
+    # A keyword that the eavesdropper's sample of the deck lacks counts as unknown to it.
+    rows = positions_in(deck)(turns.lexicon, turns.known_keywords)
+    on_keyword = np.where(rows >= 0, len(deck) * np.take_along_axis(posterior, rows[..., None], axis=2)[..., 0], 1)
+    overlaps = len(deck) * posterior @ posterior.mT
+    concentration = np.diagonal(overlaps, axis1=1, axis2=2)
+    with_others = (overlaps.sum(axis=2) - concentration) / (turns.rules.slots - 1)
+    of_slots = np.stack([np.log(on_keyword) / 3, np.log(concentration) / 3, np.log(with_others + 0.01) / 2], axis=2)
+    in_order = np.take_along_axis(of_slots, of_slots[..., :1].argsort(axis=1), axis=1).reshape(len(turns), -1)
+    rounds_left = turns.rules.rounds - turns.round
+    return np.column_stack([in_order, rounds_left / 4, 1 / (1 + rounds_left), turns.round == 0]).astype(np.float32)

@@ -38,6 +38,7 @@ _TYPICAL_ODDS = 10.0
 # A word that fits its keyword less than this would be a decoy, and is given only if there is no other.
 _FAIR_FIT, _UNFAIR_PENALTY = 0.25, 30.0
 _RELIABILITY = np.float32(0.95)
+CRACK, FLOOR, OWN_W = 0., -9., 0.
 _SWEEPS = 2
 _TURNS_AT_ONCE = 128
 EXCLUDED = -1e4
@@ -138,6 +139,7 @@ class BroadSpeaker:
         for sweep, place in np.ndindex(draws.shape[1:]):
             is_last_sweep, terms = sweep == _SWEEPS - 1, search.terms(place)
             leak = CODE_SECRECY * terms["code_information"] + KEYWORD_SECRECY * terms["keyword_information"]
+            leak = leak + CRACK * np.maximum(terms["log_cracked"], FLOOR) + OWN_W * terms["log_own_ratio"]
             utility = READABILITY * terms["log_decoded"] + FAIRNESS * terms["log_read_alone"] - self.secrecy * leak
             # A search does better without near words, which give a keyword away. A network can learn when they pay.
             is_unfair = terms["own_fit"] < _FAIR_FIT
@@ -180,7 +182,7 @@ class _Search:
 
         # Each listener's odds that a candidate is for a slot: (slots, turns, clues, candidates).
         self._reader_odds = (np.float32(_LEAST_FIT) + self._candidates.fit) ** _READER_SHARPNESS
-        self._eavesdropper_odds = self._prediction.predictive.swapaxes(0, 1).reshape(self._reader_odds.shape)
+        self._eavesdropper_odds = self._prediction.predictive[..., 0].swapaxes(0, 1).reshape(self._reader_odds.shape)
         # The same for the clues chosen so far: (listener, clues, slots, turns).
         self._chosen_odds = np.ones((2, length, slots, count), np.float32)
         self._chosen_odds[0, range(length), range(length)] = _TYPICAL_ODDS

@@ -22,14 +22,7 @@ from dwenv.words.ratings import attributes, reserved_passes, reserved_word_lists
 from dwenv.words.spelling import fold
 
 # No bundled speaker trains against any of these. The first encode each word, and the others lend their token embeddings.
-ENCODERS = {
-    "en": ("sentence-transformers/all-MiniLM-L12-v2",),
-    "zh": (
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        "sentence-transformers/LaBSE",
-        "sentence-transformers/distiluse-base-multilingual-cased-v2",
-    ),
-}
+ENCODERS = {"en": (), "zh": ("sentence-transformers/LaBSE",)}
 EMBEDDINGS = {
     "en": ("openai-community/gpt2", "FacebookAI/roberta-base", "google/flan-t5-base"),
     "zh": ("FacebookAI/xlm-roberta-base",),
@@ -42,7 +35,9 @@ _SIBLING_SHARE = 0.2
 
 def frozen_vectors(lang: str, folder: Path) -> Floats:
     """(the words of the bundled tables, each model's dimensions). `folder` keeps each model's states."""
-    words, parts = list(load_vectors("stranger", lang).words), []
+    stranger = load_vectors("stranger", lang)
+    words = list(stranger.words)
+    parts = [stranger.embed(words)]
     for model in (*ENCODERS[lang], *EMBEDDINGS[lang]):
         if not (file := folder / f"{lang}-{model.rpartition('/')[2]}.npy").exists():
             states = encode_words(WordEncoder(model), words) if model in ENCODERS[lang] else _token_means(model, words)
@@ -87,7 +82,7 @@ def fit_table(lang: str, frozen: Floats, keywords: Deck, rng: Generator, lists: 
         minimise(loss, [linear, *residual.parameters()], steps=_STEPS, learning_rate=1e-3)
     with torch.no_grad():
         vectors = project(inputs, False).numpy()
-    return VectorTable(words.words, vectors, lang=lang, models=(*ENCODERS[lang], *EMBEDDINGS[lang], RESERVED_RATINGS))
+    return VectorTable(words.words, vectors, lang=lang, models=(*words.models, *ENCODERS[lang], *EMBEDDINGS[lang], RESERVED_RATINGS))
 
 
 def _token_means(name: str, words: Sequence[str]) -> Floats:

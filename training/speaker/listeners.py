@@ -26,7 +26,7 @@ from dwenv.words.ratings import public_passes
 SPEAKERS_TABLES, DECODERS_TABLE = ("default", "tuned"), "corpus"
 _MOST_UNKNOWN = 0.2
 # A decoder's logit for an attribute is _SHARPNESS x log(_LEAST_FIT + fit), and for another word _COSINE_SCALE x cosine.
-_SHARPNESS, _LEAST_FIT, _COSINE_SCALE = 3.0, 0.1, 16.0
+_SHARPNESS, _LEAST_FIT, _COSINE_SCALE = 6.0, 0.1, 16.0
 
 
 class HiddenDecoder:

@@ -8,8 +8,8 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import cross_entropy, dropout, normalize
+from transformers import AutoModel, AutoTokenizer
 
-from dwenv.agents.pretrained.hub import load_pretrained
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.building import encode_words
 from dwenv.agents.vectors.encoder import WordEncoder
@@ -87,7 +87,7 @@ def fit_table(lang: str, frozen: Floats, keywords: Deck, rng: Generator, lists: 
 
 def _token_means(name: str, words: Sequence[str]) -> Floats:
     """For each word, the mean of the model's input embeddings of its tokens."""
-    model, tokenizer = load_pretrained(name, "encoder")
+    model, tokenizer = AutoModel.from_pretrained(name), AutoTokenizer.from_pretrained(name)
     embeddings = model.get_input_embeddings().weight.detach().float().cpu().numpy()
     space = tokenizer.convert_tokens_to_ids("▁")
     tokens = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]

@@ -5,6 +5,7 @@ from dwenv.agents.interface.agent import Agent, Provenance, Question
 from dwenv.agents.interface.parts import Listener, Speaker
 from dwenv.agents.interface.turns import TurnBatch
 from dwenv.agents.players.embedding import EmbeddingAgent
+from dwenv.agents.ratings import attribute_ratings
 from dwenv.agents.specs import compose, make_agent
 from dwenv.agents.vectors import VectorTable, load_vectors
 
@@ -18,6 +19,7 @@ __all__ = [
     "Speaker",
     "TurnBatch",
     "VectorTable",
+    "attribute_ratings",
     "compose",
     "load_vectors",
     "make_agent",

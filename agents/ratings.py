@@ -9,6 +9,7 @@ import numpy as np
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.table import Floats
 from dwenv.arguments import checked
+from dwenv.files.formats import short_checksum
 from dwenv.words import Deck, bundled_deck, check_lang
 from dwenv.words.ratings import attributes, public_passes
 from dwenv.words.spelling import Words
@@ -45,7 +46,7 @@ class Ratings:
 
     def __init__(self, lang: str, passes: Floats, tables: Sequence[VectorTable], deck: Deck | None = None) -> None:
         self.deck, self.attributes, self.tables = deck or bundled_deck(lang), attributes(lang), tuple(tables)
-        rated = passes.mean(axis=0)
+        self.checksum, rated = short_checksum(passes.tobytes()), passes.mean(axis=0)
         self.mean, self.deviation = rated.mean(axis=0), rated.std(axis=0) + 0.02
         centred = (rated - self.mean).astype(np.float64)
 

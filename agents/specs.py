@@ -20,22 +20,23 @@ from dwenv.words import DeckSource, VocabularySource, check_lang, load_deck, loa
 
 Spec = str | Agent
 
-# Name: (class, the extra that it needs).
-BUILT_IN = {
-    "random": ("dwenv.agents.players.controls:RandomAgent", None),
-    "cipher": ("dwenv.agents.players.controls:CipherAgent", None),
-    "embedding": ("dwenv.agents.players.embedding:EmbeddingAgent", None),
-    "pragmatic": ("dwenv.agents.pragmatic:PragmaticAgent", None),
-    "written": ("dwenv.agents.players.written:WrittenAgent", None),
-    "broad": ("dwenv.agents.players.common_sense:BroadAgent", None),
-    "expert": ("dwenv.agents.players.common_sense:ExpertAgent", None),
-    "judge": ("dwenv.agents.players.common_sense:judge", None),
-    "cracker": ("dwenv.agents.players.cracker:cracker", None),
-    "policy": ("dwenv.agents.neural.policy:PolicyAgent", None),
-    "finetuned": ("dwenv.agents.neural.finetuned:finetuned", None),
-    "generator": ("dwenv.agents.neural.generator:GeneratorAgent", "neural"),
-    "entailment": ("dwenv.agents.neural.entailment:EntailmentAgent", "neural"),
-    "llm": ("dwenv.agents.llm:LlmAgent", None),
+# Name: (class, the extra that it needs and any modules of it that are enough).
+BUILT_IN: dict[str, tuple[str, tuple[str, ...]]] = {
+    "random": ("dwenv.agents.players.controls:RandomAgent", ()),
+    "cipher": ("dwenv.agents.players.controls:CipherAgent", ()),
+    "embedding": ("dwenv.agents.players.embedding:EmbeddingAgent", ()),
+    "pragmatic": ("dwenv.agents.pragmatic:PragmaticAgent", ()),
+    "written": ("dwenv.agents.players.written:WrittenAgent", ()),
+    "broad": ("dwenv.agents.players.common_sense:BroadAgent", ()),
+    "expert": ("dwenv.agents.players.common_sense:ExpertAgent", ()),
+    "judge": ("dwenv.agents.players.common_sense:judge", ()),
+    "cracker": ("dwenv.agents.players.cracker:cracker", ()),
+    "attacker": ("dwenv.training.cracker.attackers:attacker", ("neural", "torch")),
+    "policy": ("dwenv.agents.neural.policy:PolicyAgent", ()),
+    "finetuned": ("dwenv.agents.neural.finetuned:finetuned", ()),
+    "generator": ("dwenv.agents.neural.generator:GeneratorAgent", ("neural",)),
+    "entailment": ("dwenv.agents.neural.entailment:EntailmentAgent", ("neural",)),
+    "llm": ("dwenv.agents.llm:LlmAgent", ()),
 }
 # Agents that rest on no model by design.
 CONTROLS = ("random", "cipher")
@@ -90,7 +91,7 @@ def name_of(spec: Spec) -> str:
     """A spec goes by the NAME of `NAME=SPEC`, and an instance by its attribute `name` or else by its class."""
     if isinstance(spec, str):
         return split_name(spec)[0] or without_budget(spec.strip())
-    return name if isinstance(name := getattr(spec, "name", None), str) and name else type(spec).__name__
+    return name if isinstance(name := getattr(spec, "name", ()), str) and name else type(spec).__name__
 
 
 def users_module(spec: Spec) -> str | None:
@@ -128,13 +129,17 @@ def _find(name: str) -> Any:
     if name.lower() in BUILT_IN:
         name, (target, extra) = name.lower(), BUILT_IN[name.lower()]
         if extra:
-            require_extra(extra, f"the agent {name!r}")
+            require_extra(extra[0], f"the agent {name!r}", *extra[1:])
     elif ":" in name:
         target = name
         # A console script, unlike `python`, does not look in the current folder.
         if str(Path.cwd()) not in sys.path:
             sys.path.insert(0, str(Path.cwd()))
     else:
+        if name.lower() == "adaptive":
+            raise DwenvError(
+                "'adaptive' learns only as the interceptor of a batched environment, such as BatchedEncoder-v0"
+            )
         hint = f"; a chat model is llm,model={name}" if "/" in name else ""
         raise DwenvError(
             f"unknown agent {name!r}; choose from {', '.join(BUILT_IN)}, or name your own as module:Class{hint}"

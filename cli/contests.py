@@ -15,9 +15,6 @@ if TYPE_CHECKING:
 
 Deals = Annotated[int | None, Option(help="How many deals each pairing plays. The default is 100.")]
 Seed = Annotated[int | None, Option(help="Decides the deals and the agents' chances. The default is 0.")]
-Out = Annotated[Path | None, Option(help="The run's folder; give it again to resume. By default a new one in runs/.")]
-Workers = Annotated[int | None, Option(help="How many processes play. The default is 1.")]
-Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster; `local` starts one here.")]
 
 
 def tournament(
@@ -34,9 +31,9 @@ def tournament(
     decoder: Annotated[str | None, Option(help="A spec that decodes for every team.")] = None,
     interceptor: Annotated[str | None, Option(help="A spec that intercepts for every team.")] = None,
     self_play: Annotated[bool | None, Option(help="Whether each entrant also meets itself, as by default.")] = None,
-    out: Out = None,
-    workers: Workers = None,
-    ray: Ray = None,
+    out: options.RunFolder = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
     dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
@@ -65,9 +62,9 @@ def crossplay(
     lang: options.Lang = None,
     deck: options.Deck = None,
     vocabulary: options.Vocabulary = None,
-    out: Out = None,
-    workers: Workers = None,
-    ray: Ray = None,
+    out: options.RunFolder = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
     dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:

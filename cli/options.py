@@ -19,6 +19,9 @@ Vocabulary = Annotated[
     str | None,
     Option(help="A file of clue words, or a number: the most to take of the bundled ones."),
 ]
+RunFolder = Annotated[Path | None, Option(help="The folder; give it again to resume. By default a new one in runs/.")]
+Workers = Annotated[int | None, Option(help="How many processes play. The default is 1.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Ray cluster; `local` starts one here.")]
 Split = Annotated[str, Option(help="Which file of a DogWhistle folder: train, dev or test.")]
 Encoding = Annotated[str, Option(help="The file's text encoding, such as gb18030.")]
 SkipInvalid = Annotated[bool, Option("--skip-invalid", help="Go on past bad rows, and say how many there were.")]

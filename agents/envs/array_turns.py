@@ -9,6 +9,7 @@ from dwenv.agents.interface.lexicon import Lexicon
 from dwenv.agents.interface.turns import NO_PLACE, TurnBatch, places_of
 from dwenv.envs.arrays.state import Array
 from dwenv.rules.sets import Role
+from dwenv.words import Deck
 
 if TYPE_CHECKING:
     from dwenv.envs.arrays.games import ArrayGames
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
 class ArrayTurns:
     """`games` is always an array of game numbers, and `teams` has for each the team whose code is in question."""
 
-    def __init__(self, games: "ArrayGames") -> None:
-        self._games, vocabulary = games, games.setup.vocabulary
+    def __init__(self, games: "ArrayGames", deck: Deck | None = None) -> None:
+        """`deck` is the one that the players know of, if the games deal only a part of it."""
+        self._games, self._deck, vocabulary = games, deck or games.setup.deck, games.setup.vocabulary
         self.lexicon = Lexicon(vocabulary, games.layout.texts[len(vocabulary) :])
 
     def now(self, role: Role, games: Array, teams: Array) -> TurnBatch:
@@ -37,7 +39,7 @@ class ArrayTurns:
         return TurnBatch(
             rules=setup.rules,
             lang=setup.lang,
-            deck=setup.deck,
+            deck=self._deck,
             lexicon=self.lexicon,
             round=round,
             tokens=shown.tokens.reshape(-1, 2).take(np.column_stack([own_tokens, own_tokens ^ 1]), axis=0),

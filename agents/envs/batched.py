@@ -1,6 +1,6 @@
 """Each role as a Gymnasium vector environment."""
 
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 from gymnasium import spaces
@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 from msgspec.structs import asdict
 
 from dwenv import engine
+from dwenv.agents.envs.adaptive import Adaptation, adaptive_attacker, unchanging_agent
 from dwenv.agents.envs.episodes import MAX_REDEALS, Population, Populations, load_populations
 from dwenv.agents.envs.features import Features, make_features
 from dwenv.agents.envs.partners import Partners
@@ -41,17 +42,25 @@ def make_batched(
     interceptor: Population = "embedding",
     vectors: Vectors | None = None,
     similarities: bool = False,
+    ratings: bool = False,
     copy: bool = True,
     **options: Unpack[Options],
 ) -> "BatchedRoleEnv | TableRoleEnv":
     """On arrays if every partner can play on them, and else a table for each game."""
     setup = CheckedOptions.of(**options)
-    partners = load_populations(setup, encoder, decoder, interceptor)
-    features = make_features(setup, vectors or "default", similarities) if vectors or similarities else None
+    attacker = adaptive_attacker(interceptor, setup.lang)
+    partners = load_populations(setup, encoder, decoder, unchanging_agent(attacker) if attacker else interceptor)
+    if ratings and (vectors or similarities):
+        raise DwenvError("observations hold either ratings, or vectors or similarities")
+    kind = "ratings" if ratings else "similarities" if similarities else "vectors" if vectors else None
+    features = make_features(setup, kind, vectors or "default") if kind else None
     if role == "encoder" and num_envs * len(setup.vocabulary) > _MAX_MASK_BYTES:
         raise DwenvError(f"games times clue words may be at most {_MAX_MASK_BYTES:,}; lower `vocabulary`")
     if not callable(setup.reward) and all(agent.part(each) for each in partners for agent in partners[each]):
-        return BatchedRoleEnv(role, num_envs, setup, partners, features, copy)
+        envs = BatchedRoleEnv(role, num_envs, setup, partners, features, copy)
+        return envs.against(attacker) if attacker else envs
+    if attacker:
+        raise DwenvError("the adaptive interceptor needs a named reward, and partners that play on arrays")
     if not 1 <= num_envs <= _MAX_TABLES:
         raise DwenvError(f"with such partners there may be from 1 to {_MAX_TABLES:,} games, not {num_envs}")
     return TableRoleEnv(role, num_envs, setup, partners, features, copy)
@@ -82,6 +91,20 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         self._draft = np.zeros((n, setup.rules.code_length), np.intp)
         self._drafted, self._unpaid = np.zeros(n, np.intp), np.zeros(n, np.float32)
         self._masks = np.ones((n, self.observer.actions), np.int8)
+
+    def against(self, attacker: Any) -> Self:
+        """Have the adaptive `attacker` intercept the learner's team. `attacker.save(folder)` keeps what it has learned."""
+        if self.role == "interceptor":
+            raise DwenvError("the adaptive interceptor is an opponent for an encoder or a decoder")
+        self.attacker = attacker
+        self._partners.adaptation = Adaptation(attacker, self._partners.turns, self._games.shown, self._own)
+        return self
+
+    def attacker_beliefs(self) -> Array:
+        """(games, slots, deck): the adaptive interceptor's posterior over the keywords of the learner's team."""
+        if not self._partners.adaptation:
+            raise DwenvError('only interceptor="adaptive" has beliefs to give')
+        return self._partners.adaptation.beliefs()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -149,6 +172,8 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
             if len(dealt := np.flatnonzero(moving & over)):
                 if (deals := deals + 1) > MAX_REDEALS * self.setup.rules.rounds:
                     raise DwenvError(f"the {self.role} has had no move in {MAX_REDEALS} games")
+                if self._partners.adaptation:
+                    self._partners.adaptation.reveal_keywords(dealt)
                 self._partners.draw(dealt, games.seed.rng)
                 self._unpaid[dealt] = 0
             self._advance(moving)
@@ -172,7 +197,9 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         return {"observation": seen, "action_mask": self._masks.copy() if self._copy else self._masks}
 
     def _info(self, illegal: Array) -> dict[str, Any]:
-        return {"illegal": illegal.astype(np.int64), "_illegal": np.ones(self.num_envs, bool)}
+        leaks = self._partners.adaptation.take_info() if self._partners.adaptation else {}
+        info = {"illegal": illegal.astype(np.int64)} | leaks
+        return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 
 
 class TableRoleEnv(SyncVectorEnv):

@@ -1,8 +1,8 @@
-"""Observations that a network can learn from: word vectors, or how alike the clues and the slots are."""
+"""Observations that a network can learn from: word vectors, attribute ratings, or how alike clues and slots are."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, chain, islice, repeat
 from math import prod
 from typing import Any
 
@@ -10,10 +10,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dwenv.agents.interface.lexicon import Lexicon
+from dwenv.agents.interface.lexicon import Lexicon, Numbering, WordCache, positions_in
 from dwenv.agents.interface.turns import NO_PLACE, TurnBatch, unit_vectors
 from dwenv.agents.listeners.cosine import cosine_scores, raw_vectors
+from dwenv.agents.listeners.knowledge import bundled_knowledge
 from dwenv.agents.listeners.similarity import history_features
+from dwenv.agents.ratings import public_ratings
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import neighbours
 from dwenv.agents.vectors.table import Floats, unit_rows
@@ -21,6 +23,7 @@ from dwenv.envs.layout import ROLES, Parts, longest_draft, rounds_shown, split_p
 from dwenv.envs.options import CheckedOptions
 from dwenv.files.text import PathLike
 from dwenv.rules.views import EncoderView, GuessView, View
+from dwenv.words import broad_vocabulary
 
 
 class Features(ABC):
@@ -54,8 +57,8 @@ class Features(ABC):
         """The same for a batch, from the parts of its observations in word ids."""
 
 
-def make_features(setup: CheckedOptions, vectors: PathLike | VectorTable, similarities: bool) -> Features:
-    return (Similarities if similarities else WordFeatures)(setup, vectors)
+def make_features(setup: CheckedOptions, kind: str, vectors: PathLike | VectorTable) -> Features:
+    return {"vectors": WordFeatures, "similarities": Similarities, "ratings": RatingFeatures}[kind](setup, vectors)
 
 
 class WordFeatures(Features):
@@ -159,3 +162,78 @@ class Similarities(Features):
         cosines, with_history = cosine_scores(self.table, turns)[..., None], history_features([self.table], turns)
         has_past = np.broadcast_to(turns.clue_counts()[:, None, :, None] > 0, cosines.shape)
         return np.concatenate([cosines, with_history, has_past], axis=-1).reshape(len(turns), -1).clip(-1, 1)
+
+
+class RatingFeatures(Features):
+    """Each vector has a number for each word of `vocabulary="broad"`, in the order of its actions.
+
+    `target` and `keywords` are the public ratings. `history` is 1 for each attribute that a slot of the seat's own team
+    has had, and `draft` and `clues` are one-hot. `word_vectors` describe each attribute by the keywords that it fits.
+    """
+
+    def __init__(self, setup: CheckedOptions, vectors: PathLike | VectorTable) -> None:
+        self._setup, self._attributes, ratings = setup, broad_vocabulary(setup.lang), public_ratings(setup.lang)
+        self.models = bundled_knowledge("public", setup.lang).provenance().models
+        self._fit = WordCache(self._fit_of)
+        fit = self._fit_of(ratings.deck).T
+        self._word_vectors = unit_rows(fit - fit.mean(axis=1, keepdims=True))
+        size, slots, length = len(self._attributes), setup.rules.slots, setup.rules.code_length
+        self.parts = {
+            "step": (slots,),
+            "code": (length, slots),
+            "round": (),
+            "tokens": (2, 2),
+            "target": (size,),
+            "draft": (length - 1, size),
+            "clues": (length, size),
+            "keywords": (slots, size),
+            "history": (slots, size),
+        }
+
+    @property
+    def word_vectors(self) -> NDArray[np.float32]:
+        return self._word_vectors
+
+    def encode(self, view: View, draft: Sequence[str | None]) -> Floats:
+        numbering, (length, slots) = Numbering(self._setup.vocabulary), self.parts["code"]
+
+        def numbered(texts: Iterable[str | None], size: int) -> list[int]:
+            return [numbering[text or ""] for text in islice(chain(texts, repeat("")), size)]
+
+        code = view.code if isinstance(view, EncoderView) else ()
+        own = [turn for turn in view.turns if turn.team == view.team and turn.clues]
+        history = [[t.clues[t.code.index(slot)] for t in own if t.clues and slot in t.code] for slot in range(slots)]
+        parts = {
+            "step": len(draft),
+            "code": code or [-1] * length,
+            "round": view.round,
+            "tokens": [(each.interceptions, each.miscommunications) for each in view.tokens],
+            "target": numbering[view.known_keywords[code[len(draft)]] if code else ""],
+            "draft": numbered(draft, length),
+            "clues": numbered(getattr(view, "clues", ()), length),
+            "keywords": numbered(view.known_keywords, slots),
+            "history": [[numbered(clues, len(own) + 1) for clues in history]],
+        }
+        return self.from_ids({name: np.array([part]) for name, part in parts.items()}, numbering.lexicon())[0]
+
+    def from_ids(self, parts: Mapping[str, Any], lexicon: Lexicon) -> Floats:
+        ids, count = {name: part.astype(np.intp) for name, part in parts.items()}, len(parts["round"])
+        flat = np.zeros((count, sum(map(prod, self.parts.values()))), np.float32)
+        filled = self.split(flat)
+        for name in ("step", "code"):
+            filled[name][:] = ids[name][..., None] == np.arange(filled[name].shape[-1])
+        for name in ("round", "tokens"):
+            filled[name][:] = parts[name] / rounds_shown(self._setup.rules)
+        for name in ("target", "keywords"):
+            filled[name][:] = self._fit(lexicon, ids[name])
+        given = {"draft": ids["draft"][:, : len(filled["draft"][0]), None], "clues": ids["clues"][..., None]}
+        for name, words in (given | {"history": ids["history"][:, 0]}).items():
+            columns = positions_in(self._attributes)(lexicon, words)
+            game, row, _ = cells = np.nonzero(columns >= 0)
+            filled[name][game, row, columns[cells]] = 1
+        return flat
+
+    def _fit_of(self, keywords: Sequence[str]) -> Floats:
+        ratings = public_ratings(self._setup.lang)
+        fit = ratings.fit(keywords)[:, [*map(ratings.attributes.find, self._attributes)]]
+        return fit * np.array([*map(bool, keywords)])[:, None]

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from dwenv import engine
+from dwenv.agents.envs.adaptive import Adaptation
 from dwenv.agents.envs.array_turns import ArrayTurns
 from dwenv.agents.interface.agent import Agent
 from dwenv.agents.interface.asking import ask
 from dwenv.agents.interface.composed import clues_of, scores_of
-from dwenv.agents.interface.lexicon import Lexicon
 from dwenv.agents.interface.parts import guess_codes
-from dwenv.agents.interface.turns import TurnBatch, places_of
 from dwenv.envs.arrays import views
 from dwenv.envs.arrays.state import NONE, Actions, Array
 from dwenv.errors import MoveError
@@ -30,6 +29,7 @@ class Partners:
     def __init__(self, games: "ArrayGames", populations: Mapping[Role, Sequence[Agent]]) -> None:
         self._games, self._populations = games, populations
         self.turns = ArrayTurns(games)
+        self.adaptation: Adaptation | None = None
         # (games, the team whose code is in question): which member of the population plays.
         self._drawn = {role: np.zeros(games.shown.encoding.shape, np.intp) for role in populations}
 
@@ -44,14 +44,20 @@ class Partners:
         for agent, games, teams in self._owed("encoder", shown.encoding, moving, learner):
             speaker: Any = agent.part("encoder")
             actions.clues[games, teams] = clues_of(speaker, self.turns.now("encoder", games, teams), rng)
+        intercepting = shown.intercepting
+        if self.adaptation:
+            self.adaptation.intercept(actions, moving)
+            intercepting = intercepting & (np.arange(intercepting.shape[1]) != self.adaptation.team)
         guessing: dict[Role, tuple[Array, Array]] = {
             "decoder": (shown.decoding, actions.decode),
-            "interceptor": (shown.intercepting, actions.intercept),
+            "interceptor": (intercepting, actions.intercept),
         }
         for role, (due, guesses) in guessing.items():
             for agent, games, teams in self._owed(role, due, moving, learner):
                 listener: Any = agent.part(role)
-                guesses[games, teams] = guess_codes(listener, scores_of(listener, self.turns.now(role, games, teams)), rng)
+                guesses[games, teams] = guess_codes(
+                    listener, scores_of(listener, self.turns.now(role, games, teams)), rng
+                )
         for agent, games, teams in self._owed("interceptor", shown.naming, moving, None):
             actions.keywords[games, teams] = self._name_keywords(agent, games, teams, rng)
 

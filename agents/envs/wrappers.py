@@ -26,19 +26,24 @@ def with_word_vectors(env: Any, vectors: Vectors = "default") -> Any:
     A clue's text is embedded, so a word outside the vocabulary has a vector too. The wrapper's `features.split`
     names an observation's parts, and `features.word_vectors` has a row for each word of the vocabulary.
     """
-    return _with_features(env, vectors, similarities=False)
+    return _with_features(env, "vectors", vectors)
 
 
 @checked
 def with_similarities(env: Any, vectors: Vectors = "default") -> Any:
     """The same, showing a guesser only how alike each clue and each slot are, as `CodeHead` takes them."""
-    return _with_features(env, vectors, similarities=True)
+    return _with_features(env, "similarities", vectors)
 
 
-def _with_features(env: Any, vectors: Vectors, similarities: bool) -> Any:
+def with_ratings(env: Any) -> Any:
+    """The same, showing the keywords' public attribute ratings. It is meant for `vocabulary="broad"`."""
+    return _with_features(env, "ratings")
+
+
+def _with_features(env: Any, features: str, vectors: Vectors = "default") -> Any:
     for kind, wrapper in ((RoleEnv, RoleFeatures), (IndexEnv, _TurnVectors), (ParallelIndexEnv, _ParallelVectors)):
         if isinstance(getattr(env, "unwrapped", None), kind):
-            return wrapper(env, make_features(env.unwrapped.setup, vectors, similarities))
+            return wrapper(env, make_features(env.unwrapped.setup, features, vectors))
     raise DwenvError(
         "this wraps dwenv.env(), dwenv.parallel_env() or a single Gymnasium role; give a batched one vectors= instead"
     )

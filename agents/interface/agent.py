@@ -17,6 +17,7 @@ from dwenv.words import Deck, Vocabulary, bundled_deck, bundled_vocabulary
 
 # The key in `Provenance.checksums` by which an agent says that this one value covers all that decides its play.
 IDENTITY = "identity"
+_GUESS_METHODS = {"decoder": "decode", "interceptor": "intercept"}
 QuestionKind = Literal["prediction", "belief", "past_belief", "others_belief"]
 # Each method that has a batched form, and the roles whose moves it decides.
 _METHODS: dict[str, set[Role]] = {
@@ -148,6 +149,10 @@ class Agent:
     def gives_scores(self, role: Role) -> bool:
         """Whether `score` answers for this role."""
         return self.overrides("score")
+
+    def guesses_best_code(self, role: Role) -> bool:
+        """Whether its guess in this role is always the code with the best total of its scores."""
+        return self.gives_scores(role) and not self.overrides(_GUESS_METHODS[role])
 
     def overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Agent, method)

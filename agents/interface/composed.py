@@ -55,6 +55,11 @@ class ComposedAgent(Agent, composed=True):
     def gives_scores(self, role: Role) -> bool:
         return not isinstance(player := self.players[role], Agent) or player.gives_scores(role) or self._scores_itself()
 
+    def guesses_best_code(self, role: Role) -> bool:
+        player = self.players[role]
+        is_best = player.guesses_best_code(role) if isinstance(player, Agent) else not getattr(player, "temperature", 0)
+        return super().guesses_best_code(role) and (is_best or self._scores_itself())
+
     def encode_batch(self, views: Sequence[EncoderView], rngs: Sequence[Generator]) -> Sequence[Sequence[str]]:
         if isinstance(speaker := self.players["encoder"], Agent):
             return speaker.encode_batch(views, rngs)

@@ -50,12 +50,15 @@ class Knowledge:
             for column, keyword in enumerate(ratings.deck, 1):
                 words = lists.get(keyword, ())
                 rows = [self._list_row[fold(word)] for word in words]
-                self._listed[rows, column] += np.linspace(2 * _LIST_SCALE, _LIST_SCALE, len(words), dtype=np.uint8) // len(word_lists)
+                self._listed[rows, column] += np.linspace(
+                    2 * _LIST_SCALE, _LIST_SCALE, len(words), dtype=np.uint8
+                ) // len(word_lists)
 
+    @cache  # noqa: B019
     def provenance(self) -> Provenance:
         models = dict.fromkeys([*(model for table in self.tables for model in table.models), *self._names])
         data = [table.checksum.encode() for table in self.tables]
-        data += [np.round(self.ratings.mean, 4).tobytes(), self._listed.sum(axis=0, dtype=np.float64).tobytes()]
+        data += [self.ratings.checksum.encode(), self._listed.tobytes()]
         return Provenance(tuple(models), {"knowledge": short_checksum(b"".join(data))})
 
     def of_clues(self, texts: Sequence[str]) -> Array:
@@ -93,7 +96,10 @@ class Knowledge:
         if self._list_row:
             pairs = clues["list row"][:, :, None], keywords["list column"][:, None, :]
             reversed_pairs = keywords["list row"][:, None, :], clues["list column"][:, :, None]
-            of_pairs += [self._listed.take(rows * self._listed.shape[1] + columns) / _LIST_SCALE for rows, columns in (pairs, reversed_pairs)]
+            of_pairs += [
+                self._listed.take(rows * self._listed.shape[1] + columns) / _LIST_SCALE
+                for rows, columns in (pairs, reversed_pairs)
+            ]
         estimates = keywords["estimates"].swapaxes(1, 2)[np.arange(len(clues))[:, None], clues["attribute"]]
         parts = [*(each[..., None] for each in of_pairs), estimates, clues["own"][:, :, None], keywords["own"][:, None]]
         return join_features(parts)

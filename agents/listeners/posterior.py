@@ -54,7 +54,9 @@ def _run(
     rows, (history, clues, words) = ratios.locate(turns.lexicon, turns.history, turns.clues, words)
     kind_weights = kind_weights * (turns.history != turns.lexicon.empty)[..., None]
     count, slots, deck = *history.shape[:2], rows.shape[2]
-    prediction = Prediction(*(np.empty((count, slots, *shape), np.float32) for shape in ((words.shape[1], rows.shape[1] - 1), (), ())))
+    prediction = Prediction(
+        *(np.empty((count, slots, *shape), np.float32) for shape in ((words.shape[1], rows.shape[1] - 1), (), ()))
+    )
     posteriors, scratch = np.empty((turns_kept, slots, deck), np.float32), np.empty((2, deck), np.float32)
     predict_turns(rows, history, kind_weights, clues, words, scratch, posteriors, *prediction)
     return prediction, posteriors

@@ -45,7 +45,7 @@ class BundledReader:
         bundled_knowledge(self._source, lang)
 
     def provenance(self, lang: str) -> Provenance:
-        weights = Provenance((), {"reader": files_checksum([reader_file(self._source, lang)])})
+        weights = Provenance((), {"reader": f"{files_checksum([reader_file(self._source, lang)])} {self.temperature}"})
         return Provenance.union([bundled_knowledge(self._source, lang).provenance(), weights])
 
     def scores(self, turns: TurnBatch) -> Floats:
@@ -53,7 +53,7 @@ class BundledReader:
 
 
 def reader_file(source: Source, lang: str) -> Path:
-    return WEIGHTS / lang / f"{source}-reader.npz"
+    return WEIGHTS / lang / f"{'public' if source == 'public' else 'reserved'}-reader.npz"
 
 
 @cache

@@ -38,7 +38,7 @@ _TYPICAL_ODDS = 10.0
 # A word that fits its keyword less than this would be a decoy, and is given only if there is no other.
 _FAIR_FIT, _UNFAIR_PENALTY = 0.25, 30.0
 _RELIABILITY = np.float32(0.95)
-CRACK, FLOOR, OWN_W = 0., -9., 0.
+CRACK, FLOOR, OWN_W = 0.0, -9.0, 0.0
 _SWEEPS = 2
 _TURNS_AT_ONCE = 128
 EXCLUDED = -1e4
@@ -68,12 +68,14 @@ FEATURES = (
 
 
 class Choices(NamedTuple):
-    """`clues` is (turns, clues). The others describe the last sweep, with the clues in the order of that sweep.
+    """`clues` is (turns, clues). The others describe the last sweep, which visited the places in this `order`.
 
-    `picks` is (turns, clues), `utility` is (turns, clues, candidates), and `features` has `FEATURES` on a last axis.
+    `picks` is (turns, clues). `words` and `utility` are (turns, clues, candidates), and `features` has `FEATURES` too.
     """
 
     clues: Integers
+    order: Integers
+    words: Integers
     picks: Integers
     utility: Floats
     features: Floats
@@ -107,7 +109,9 @@ class BroadSpeaker:
         draws = rng.random((len(turns), _SWEEPS, length))
         shuffled = replace(turns, code=np.take_along_axis(turns.known_code, order, axis=1))
         parts = [slice(start, start + _TURNS_AT_ONCE) for start in range(0, len(turns), _TURNS_AT_ONCE)]
-        found = [self._sample(_Search(words, shuffled[part]), draws[part], with_features) for part in parts]
+        found = [
+            self._sample(_Search(words, shuffled[part]), order[part], draws[part], with_features) for part in parts
+        ]
         choices = Choices(*map(np.concatenate, zip(*found, strict=True)))
         return choices._replace(clues=np.take_along_axis(choices.clues, order.argsort(axis=1), axis=1))
 
@@ -120,7 +124,7 @@ class BroadSpeaker:
         first, others = self.choose(turn, rng), self.choose(turn[np.zeros(4 * count, int)], rng)
         ratings, found = self._ratings or public_ratings(turn.lang), dict[tuple[str, ...], Candidate]()
         keyword_fit = ratings.fit(turn.lexicon.texts(turn.known_keywords))
-        for clues, picks, utility, features in (*zip(*first, strict=True), *zip(*others, strict=True)):
+        for clues, _, _, picks, utility, features in (*zip(*first, strict=True), *zip(*others, strict=True)):
             # The last clue of the sweep was judged together with the final choice of the others.
             last, texts = dict(zip(FEATURES, features[-1, picks[-1]].tolist(), strict=True)), tuple(turn.texts(clues))
             cracked = np.exp(last["log_cracked"]) / len(turn.rules.codes) * last["is_exposed"]
@@ -134,7 +138,7 @@ class BroadSpeaker:
     def _words(self, turns: TurnBatch) -> BroadWords:
         return broad_words(self._ratings or public_ratings(turns.lang), turns.lang, turns.vocabulary, turns.deck)
 
-    def _sample(self, search: "_Search", draws: Array, with_features: bool) -> Choices:
+    def _sample(self, search: "_Search", order: Integers, draws: Array, with_features: bool) -> Choices:
         utilities, features = [], []
         for sweep, place in np.ndindex(draws.shape[1:]):
             is_last_sweep, terms = sweep == _SWEEPS - 1, search.terms(place)
@@ -154,7 +158,7 @@ class BroadSpeaker:
             search.pick(place, _draw(logits, self.temperature, draws[:, sweep, place]))
         nothing = np.zeros((len(draws), 0), np.float32)
         described = (np.stack(each, axis=1) if each else nothing for each in (utilities, features))
-        return Choices(search.clues(), search.picks, *described)
+        return Choices(search.clues(), order, search.words, search.picks, *described)
 
 
 class _Search:
@@ -174,6 +178,7 @@ class _Search:
             turns, keywords=turns.known_keywords[in_order], history=turns.history[in_order], code=code
         )
         self._candidates = words.candidates(turns)
+        self.words = self._candidates.words
         self._is_legal = turns.is_legal(self._candidates.words)
         reliability = np.full((*turns.history.shape, 1), _RELIABILITY)
         self._prediction = posterior.predict(

@@ -7,8 +7,7 @@ from dwenv.cli.train.cracker import cracker
 from dwenv.cli.train.dual import dual
 from dwenv.cli.train.expert import expert
 from dwenv.cli.train.generator import generator
-from dwenv.cli.train.league import league
-from dwenv.cli.train.policy import policy
+from dwenv.cli.train.speakers import league, policy
 from dwenv.cli.train.transfer import transfer
 
 app = typer.Typer(help="Train agents. Needs the `neural` extra.", no_args_is_help=True)

@@ -1,18 +1,41 @@
 """Noting whose code loads the data that is reserved for the benchmark, so that it can mark such an entrant."""
 
 import inspect
+import re
+import sys
+from functools import cache
+from typing import Any
 
-# The modules outside dwenv that have asked for reserved data in this process.
-modules_that_used_reserved_data: set[str] = set()
+_RESERVED_FILE = re.compile(
+    r"ratings[/\\]reserved[/\\]|[/\\](en|zh)-(judge|stranger)\.npz$|[/\\]weights[/\\].*reserved"
+)
+# The classes, as `module:Class`, and the modules outside dwenv that have asked for reserved data.
+users_of_reserved_data: set[str] = set()
 
 
 def note_reserved_use() -> None:
-    """Note each module outside dwenv that led to this call, by its own code or as the class of an agent.
+    """Note whose code led to this call: a method counts for its object's class, and other code for its module.
 
     What dwenv's evaluation loads for its own use is not charged to the script that called it.
     """
     frame = inspect.currentframe()
     while frame and not (module := frame.f_globals.get("__name__", "")).startswith(("dwenv.evaluation", "dwenv.cli")):
-        owner = type(frame.f_locals.get("self")).__module__
-        modules_that_used_reserved_data.update(name for name in (module, owner) if not name.startswith("dwenv."))
+        user = class_name(type(frame.f_locals["self"])) if "self" in frame.f_locals else module
+        if not user.startswith("dwenv."):
+            users_of_reserved_data.add(user)
         frame = frame.f_back
+
+
+@cache
+def watch_reserved_files() -> None:
+    """From now on, opening such a file counts too, by whatever means."""
+
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and _RESERVED_FILE.search(str(arguments[0])):
+            note_reserved_use()
+
+    sys.addaudithook(on_event)
+
+
+def class_name(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"

@@ -150,7 +150,7 @@ def evaluate(
         failures = [answer.failure for answer in answers if answer.failure]
         results[dataset.task] = Accuracy(
             n=len(alone),
-            scored_alone=player.overrides("score"),
+            scored_alone=player.gives_scores(ROLE_OF[dataset.task]),
             forfeits=len(failures),
             chance=float(np.mean([1 / dataset.views[each.view].rules.slots for each in dataset.examples])),
             code_chance=float(np.mean([1 / len(view.rules.codes) for view in dataset.views])),
@@ -193,11 +193,10 @@ def _predict(
 ) -> Iterator[list[_Prediction]]:
     """The agent's answers, a batch at a time. It is given only views, and so no label."""
     role = ROLE_OF[dataset.task]
-    scores_suffice = agent.overrides("score") and not agent.overrides("decode" if role == "decoder" else "intercept")
     for start in range(0, len(dataset.views), _BATCH):
         views = dataset.views[start : start + _BATCH]
-        scored = _from_scores(agent, views) if agent.overrides("score") else None
-        if scored and scores_suffice:
+        scored = _from_scores(agent, views) if agent.gives_scores(role) else None
+        if scored and agent.guesses_best_code(role):
             yield scored
             continue
         # Seeded by the view itself, so that the order of the rows changes no prediction.

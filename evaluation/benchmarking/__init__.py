@@ -1,1 +1,1 @@
-"""The benchmark: how much of an encoder a stranger reads, less how much a prepared opponent cracks."""
+"""The benchmark: how many rounds an encoder survives, with `judge` as its teammate and a prepared opponent."""

@@ -1,21 +1,132 @@
-"""Version 1 of the benchmark. To change any of this, or the recipe of its cracker, add a version and keep this one."""
+"""Version 2 of the benchmark, as one frozen value. A result whose protocol differs from it is not comparable."""
 
+from functools import cache
 from pathlib import Path
+from typing import Literal
 
-VERSION = 1
-RULES = "dogwhistle"
-# Games stop after this round, and the first is not counted, since it cannot be intercepted.
-ROUNDS = 4
-STRANGER = "embedding,vectors=stranger"
-# It only moves the score that an encoder sees. The figures come from the crackers.
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from dwenv.agents.interface.lexicon import Integers
+from dwenv.agents.specs import make_agent
+from dwenv.envs.options import CheckedOptions
+from dwenv.errors import DwenvError
+from dwenv.files.formats import files_checksum, short_checksum
+from dwenv.rules.sets import RuleSet, rule_set
+from dwenv.seeds import hashed_rng
+from dwenv.words import DeckSource, bundled_deck
+
+VERSION = 2
+WITHDRAWN = (
+    "Version 1 of the benchmark is withdrawn, so do not cite its figures. Its cracker did not see a clue's place, "
+    "its decoder could not read broad clues, and an entrant could tell its trial from its study."
+)
+JUDGE, STRANGER = "judge", "stranger"
+# It intercepts while the games are played, only to move the score that the encoder sees. It counts as an attacker too.
 OPPONENT = "embedding"
-CRACKER_TABLES = ("default", "corpus", "tuned", "stranger")
+STRONGEST, UNSTUDIED = "strongest", "unstudied"
+READERS = {STRANGER: "embedding,vectors=stranger"}
+ATTACKERS = {kind: f"attacker,kind={kind}" for kind in (STRONGEST, UNSTUDIED, "no-deck", "spelling")}
+WITHOUT_DECK = ("no-deck", "spelling", OPPONENT)
+LEAST_STUDY = 10
 
-TRIAL_DEALS, TRIAL_SEED = 400, 1
-STUDY_DEALS, STUDY_SEED = 2000, 2
-LEAST_STUDY_DEALS = 10
+Size = Literal["full", "small"]
+
+
+class Protocol(Struct, frozen=True, kw_only=True):
+    """`study`, `validation` and `trial` count games. With `folds`, all are tried, each after a study of the other folds.
+
+    `guessed` is how many of the stored games the entrant decodes and intercepts. `checksums` has one for each of the
+    benchmark's agents, which covers its data, weights and recipe.
+    """
+
+    version: int = VERSION
+    lang: str
+    size: Size = "full"
+    rules: str = "dogwhistle,players=3,encoder_alternates=false"
+    seed: int = 0
+    study: int = 8000
+    validation: int = 500
+    trial: int = 1000
+    folds: int = 0
+    guessed: int = 400
+    deck: str
+    checksums: dict[str, str]
+
+    @property
+    def games(self) -> int:
+        return self.study + self.validation + self.trial
+
+    def differences(self) -> list[str]:
+        """The names of the values that are not the frozen ones."""
+        frozen, own = frozen_protocol(self.lang, self.size), asdict(self)
+        changed = [name for name, value in asdict(frozen).items() if own[name] != value and name != "checksums"]
+        return changed + [name for name, value in frozen.checksums.items() if self.checksums.get(name) != value]
+
+    def splits(self) -> list["Split"]:
+        """The games are played in one run, and only a hash of each one's number says what it is for."""
+        order = hashed_rng("benchmark split", self.seed).permutation(self.games)
+        if self.folds:
+            folds = np.array_split(order, self.folds)
+            return [Split(others := np.setdiff1d(order, fold), others, np.sort(fold)) for fold in folds]
+        trial, validation, study = np.split(order, [self.trial, self.trial + self.validation])
+        return [Split(study, np.sort(validation), np.sort(trial))]
+
+
+class Split(Struct, frozen=True):
+    """Games' numbers. The attacker that does best on `validation` is scored on `trial`."""
+
+    study: Integers
+    validation: Integers
+    trial: Integers
+
+
+_FROZEN = {
+    "en": Protocol(lang="en", deck="", checksums={}),
+    "zh": Protocol(lang="zh", deck="", checksums={}),
+}
+
+
+def frozen_protocol(lang: str, size: Size) -> Protocol:
+    small = replace(_FROZEN[lang], size="small", study=0, validation=0, trial=125, folds=5, guessed=25)
+    return small if size == "small" else _FROZEN[lang]
+
+
+def make_protocol(
+    lang: str | None, size: Size, study: int | None, rules: str | RuleSet | None, deck: DeckSource, seed: int
+) -> Protocol:
+    """The protocol that these options ask for, with the checksums of the data that is installed."""
+    setup = CheckedOptions.of(lang=lang, deck=deck, rules=rules or "dogwhistle")
+    # One pair meets one interceptor. The encoder keeps its seat, so that it never holds the decoder's generator.
+    one_pair = rule_set(replace(setup.rules, players=3, encoder_alternates=False, keyword_tiebreak=False))
+    if not one_pair.allows_interception(one_pair.rounds - 1):
+        raise DwenvError(f"under {setup.rules.name} nobody intercepts, so there is nothing to benchmark")
+    protocol = frozen_protocol(setup.lang, size)
+    if study is not None:
+        if size == "small" or not LEAST_STUDY <= study <= protocol.study:
+            raise DwenvError(f"study is for the full size, and must be from {LEAST_STUDY} to {protocol.study:,} games")
+        protocol = replace(protocol, study=study, validation=min(protocol.validation, study))
+    checksums = installed_checksums(setup.lang)
+    return replace(protocol, rules=one_pair.name, seed=seed, deck=setup.deck.checksum, checksums=checksums)
+
+
+@cache
+def installed_checksums(lang: str) -> dict[str, str]:
+    specs = {JUDGE: JUDGE, OPPONENT: OPPONENT} | READERS | ATTACKERS
+    checksums = {name: checksum_of(make_agent(spec, lang).provenance(lang)) for name, spec in specs.items()}
+    return checksums | {"stored turns": files_checksum([stored_turns(lang)])}
+
+
+def checksum_of(value: object) -> str:
+    return short_checksum(msgspec.json.encode(value, order="sorted"))
+
+
+def has_own_deck(protocol: Protocol) -> bool:
+    return protocol.deck != bundled_deck(protocol.lang).checksum
 
 
 def stored_turns(lang: str) -> Path:
     """The games in which an entrant decodes and intercepts."""
-    return Path(__file__).with_name("turns") / f"{VERSION}-{lang}.jsonl"
+    return Path(__file__).with_name("turns") / f"{lang}.jsonl"

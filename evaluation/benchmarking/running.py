@@ -1,170 +1,192 @@
 """Putting entrants through the benchmark. Each has a folder of its own, so a run can resume and can gain entrants."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import chain
+from functools import partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
-from msgspec import Struct
-from threadpoolctl import threadpool_limits
+import msgspec
 
-from dwenv.agents.interface.agent import Agent, Provenance
-from dwenv.agents.specs import CONTROLS, Spec
-from dwenv.agents.vectors.recipes import rests_on_stranger
+from dwenv.agents.interface.agent import Agent
+from dwenv.agents.llm.cache import keeping_replies
+from dwenv.agents.specs import Spec, users_module
 from dwenv.arguments import checked
+from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError, require_extra
-from dwenv.evaluation.benchmarking import protocol, scores
-from dwenv.evaluation.benchmarking.scores import Benchmark, Score
-from dwenv.evaluation.runs.provenance import change_in, named_files, provenance_of
-from dwenv.evaluation.runs.runner import Roster, Run
+from dwenv.evaluation.benchmarking import protocol as frozen
+from dwenv.evaluation.benchmarking.folder import BenchmarkManifest, EntrantFolder, read_manifest, refuse_version_1
+from dwenv.evaluation.benchmarking.guessing import Guesses, guess
+from dwenv.evaluation.benchmarking.protocol import JUDGE, OPPONENT, VERSION, Protocol, has_own_deck, make_protocol
+from dwenv.evaluation.benchmarking.reporting import write_benchmark_files
+from dwenv.evaluation.benchmarking.results import RESULT_FILE, Benchmark
+from dwenv.evaluation.benchmarking.scoring import Listeners, score_entrant, summarise
+from dwenv.evaluation.runs.estimates import Estimate, OnEstimate, estimate_moves, merged, sample_games
+from dwenv.evaluation.runs.plan import Pairing
+from dwenv.evaluation.runs.runner import Progress, Roster, Run, progress_in_parts
+from dwenv.evaluation.runs.users_code import loaded_reserved_data
 from dwenv.evaluation.runs.workers import start_agents
-from dwenv.files.folders import LOCK_FILE, claim_folder
-from dwenv.files.formats import read_json, short_checksum, write_json
+from dwenv.files.formats import write_json
+from dwenv.files.manifests import open_folder
 from dwenv.files.text import PathLike
 from dwenv.replays.records import read_records
-from dwenv.rules.records import Record
-from dwenv.seeds import hashed_rng
-from dwenv.words import bundled_deck, check_lang
-from dwenv.words.written_clues import HELD_OUT, deck_splits
+from dwenv.rules.records import Entrant, Record
+from dwenv.rules.sets import Role, RuleSet
+from dwenv.words import Deck, DeckSource, load_deck
+from dwenv.words.reserved import watch_reserved_files
 
-RESULT_FILE = "benchmark.json"
-REPORT_FILE = "report.html"
-_ENTRANTS = "entrants"
-_CARD_FILE = "entrant.json"
-Progress = Callable[[int, int], None]
-
-
-class _Card(Struct):
-    version: int
-    lang: str
-    agent: Provenance
-    score: Score | None = None
+Specs = Spec | Sequence[Spec]
+_GUESSING: tuple[Role, ...] = ("decoder", "interceptor")
 
 
 @checked
 def benchmark(
-    specs: Spec | Sequence[Spec],
+    specs: Specs = (),
     *,
-    lang: str = "zh",
+    lang: str | None = None,
     out: PathLike | None = None,
-    study: int = protocol.STUDY_DEALS,
-    version: int = protocol.VERSION,
+    small: bool = False,
+    study: int | None = None,
+    attackers: Specs = (),
+    readers: Specs = (),
+    sources: PathLike | Sequence[PathLike] = (),
+    encoder_only: bool = False,
+    rules: str | RuleSet | None = None,
+    deck: DeckSource = None,
+    seed: int | None = None,
+    version: int = VERSION,
+    workers: int = 1,
+    ray: str | None = None,
     progress: Progress | None = None,
+    on_estimate: OnEstimate | None = None,
 ) -> Benchmark:
-    """Each entrant's figures. With `out`, its games are kept there, with the results and a report.
+    """The figures of these entrants, of those that `out` holds already, and of those in the folders of `sources`.
 
-    `study` is how many of the entrant's games the cracker sees. With fewer than the default, it is not comparable.
+    `out` gets the games, the results and a report. The `attackers` and `readers` join the benchmark's own.
     """
-    check_lang(lang)
-    if version != protocol.VERSION:
-        raise DwenvError(f"this dwenv knows version {protocol.VERSION} of the benchmark, and no version {version}")
-    if not protocol.LEAST_STUDY_DEALS <= study <= protocol.STUDY_DEALS:
-        raise DwenvError(
-            f"study must be from {protocol.LEAST_STUDY_DEALS} to {protocol.STUDY_DEALS} games, not {study}"
-        )
+    if version != VERSION:
+        raise DwenvError(frozen.WITHDRAWN if version == 1 else f"this dwenv has no version {version} of the benchmark")
     require_extra("neural", "the benchmark", "torch")
-    roster, folder = Roster(), Path(out) if out else None
-    if not roster.enrol_all(specs):
-        raise DwenvError("the benchmark needs an entrant")
-    files = {name: named_files(spec, folder) if folder else {} for name, spec in roster.items()}
-    agents, cards = start_agents(roster, lang, None, None, protocol.RULES), {}
-    for name, agent in agents.items():
-        told = provenance_of(agent, roster[name], lang, bool(folder))
-        cards[name] = _Card(version, lang, Provenance(told.models, told.checksums | files[name]))
-    with ExitStack() as stack:
-        if folder:
-            cards = stack.enter_context(claim_folder(folder, "benchmarking there", lambda: _resumed(folder, cards)))
-        found = [_score(name, agents[name], cards[name], study, folder) for name in roster]
-        result = Benchmark(version, lang, found)
-        if folder:
-            from dwenv.evaluation.benchmarking.page import write_benchmark
+    watch_reserved_files()
+    folders = [Path(each) for each in ([sources] if isinstance(sources, PathLike) else sources)]
+    manifest = _manifest(folders, lang, small, study, rules, deck, seed)
+    protocol, keywords, entrants = manifest.protocol(), manifest.deck(), Roster()
+    entrants.enrol_all(specs)
+    start = partial(_start_listeners, protocol, keywords)
+    added = Listeners(start(attackers, [OPPONENT, *frozen.ATTACKERS]), start(readers, [JUDGE, *frozen.READERS]))
 
+    with ExitStack() as stack:
+        folder = Path(out or stack.enter_context(TemporaryDirectory()))
+        refuse_version_1(folder)
+        names = {*entrants, *(each.info.agent for place in (folder, *folders) for each in EntrantFolder.all_in(place))}
+        if not names:
+            raise DwenvError("the benchmark needs an entrant, or a folder of stored games")
+        options = {"deals": protocol.games, "seed": protocol.seed, "rules": protocol.rules, "lang": protocol.lang}
+        make_run = partial(_run, options | {"deck": keywords, "workers": workers, "ray": ray})
+        runs = {
+            name: make_run(name, spec, EntrantFolder.named(folder, name).played, part)
+            for (name, spec), part in zip(entrants.items(), progress_in_parts(progress, len(entrants)), strict=True)
+        }
+        stored = [] if encoder_only else list(read_records(frozen.stored_turns(protocol.lang)))[: protocol.guessed]
+        if on_estimate:
+            on_estimate(merged(_estimates(protocol, keywords, runs, stored, added, len(names))))
+
+        stack.enter_context(open_folder(folder, manifest))
+        stack.enter_context(keeping_replies(folder))
+        copied = {name for source in folders for name in _copy_entrants(source, folder)}
+        for name, run in runs.items():
+            _play(EntrantFolder.named(folder, name), run, entrants[name], stored)
+        scored = {
+            each.info.agent: score_entrant(each, protocol, keywords, added, each.info.agent in copied)
+            for each in EntrantFolder.all_in(folder)
+        }
+        result = summarise(protocol, [*filter(None, scored.values())], [name for name in scored if not scored[name]])
+        if out:
             write_json(folder / RESULT_FILE, result)
-            write_benchmark(folder / REPORT_FILE, result)
+            write_benchmark_files(result, folder)
     return result
 
 
-def _own_folder(folder: Path, name: str) -> Path:
-    return folder / _ENTRANTS / f"{re.sub(r'[^0-9A-Za-z]+', '-', name)[:40]}-{short_checksum(name.encode())}"
+def _manifest(
+    sources: Sequence[Path],
+    lang: str | None,
+    small: bool,
+    study: int | None,
+    rules: str | RuleSet | None,
+    deck: DeckSource,
+    seed: int | None,
+) -> BenchmarkManifest:
+    """The options decide the protocol. What they leave open is taken from the first of the stored folders."""
+    stored = [read_manifest(source) for source in sources]
+    if stored:
+        first = stored[0].protocol()
+        lang, small, rules = lang or first.lang, small or first.size == "small", rules or first.rules
+        study, deck = study or first.study or None, deck or stored[0].deck()
+        seed = first.seed if seed is None else seed
+    protocol = make_protocol(lang, "small" if small else "full", study, rules, deck, seed or 0)
+    keywords = load_deck(deck, protocol.lang).words if has_own_deck(protocol) else ()
+    manifest = BenchmarkManifest(settings=msgspec.to_builtins(protocol), keywords=keywords)
+    for source, other in zip(sources, stored, strict=True):
+        # Other checksums are no obstacle, since the games are attacked afresh.
+        settings = other.settings | {"checksums": protocol.checksums}
+        if difference := manifest.difference_from(msgspec.structs.replace(other, settings=settings)):
+            raise DwenvError(f"{source}: holds games of another protocol ({difference})")
+    return manifest
 
 
-def _resumed(folder: Path, cards: dict[str, _Card]) -> dict[str, _Card]:
-    """Each entrant's saved card, where it has one."""
-    if not (folder / _ENTRANTS).is_dir() and any(entry.name != LOCK_FILE for entry in folder.glob("*")):
-        raise DwenvError(f"{folder}: is not empty, and holds no benchmark; choose another folder")
-    lang = next(iter(cards.values())).lang
-    saved = {
-        file.parent: read_json(file, _Card, protocol.VERSION) for file in folder.glob(f"{_ENTRANTS}/*/{_CARD_FILE}")
-    }
-    if any(card.lang != lang for card in saved.values()):
-        raise DwenvError(f"{folder}: holds a benchmark in another language; choose another folder")
-    resumed = {name: saved.get(_own_folder(folder, name), card) for name, card in cards.items()}
-    for name, card in resumed.items():
-        if changed := change_in(card.agent, cards[name].agent):
-            raise DwenvError(f"{folder}: holds an earlier {name!r}, whose {changed} differs; choose another folder")
-    return resumed
+def _start_listeners(protocol: Protocol, deck: Deck | None, specs: Specs, taken: list[str]) -> dict[str, Agent]:
+    roster = Roster()
+    if clashes := set(roster.enrol_all(specs)).intersection(taken):
+        raise DwenvError(f"the benchmark has {min(clashes)!r} already; to add yours, name it as NAME=SPEC")
+    return start_agents(roster, protocol.lang, deck, None, protocol.rules)
 
 
-def _score(name: str, agent: Agent, card: _Card, study: int, out: Path | None) -> Score:
-    # Two teams give clues in each round of a game.
-    studied_turns = 2 * protocol.ROUNDS * study
-    if card.score and card.score.studied_turns == studied_turns:
-        return card.score
-    lang, folder = card.lang, _own_folder(out, name) if out else None
-    if folder:
-        write_json(folder / _CARD_FILE, card)
-    cast: Any = ("probe", agent, protocol.STRANGER, protocol.OPPONENT)
-    common: Any = {"lang": lang, "stop_after": protocol.ROUNDS}
-    trial = Run.of_one_team(
-        *cast, deals=protocol.TRIAL_DEALS, seed=protocol.TRIAL_SEED, deck=deck_splits(lang)["test"], **common
-    )
-    lessons = Run.of_one_team(*cast, deals=study, seed=protocol.STUDY_SEED, **common)
-    # NumPy's products are too small to share out. An entrant's own network keeps its threads.
-    with threadpool_limits(1, "blas"):
-        tried, studied = trial.in_order(), lessons.in_order()
-        stored = list(read_records(protocol.stored_turns(lang)))
-        rates = {
-            "reads": scores.guessed(agent, "decoder", stored),
-            "cracks": scores.guessed(agent, "interceptor", stored),
-        }
-    decoded, (cracked, blindly) = scores.decoded_turns(tried), _crack(tried, studied, lang)
-    rates = {
-        "decoded": scores.rate(decoded[:, 1:]),
-        "cracked": scores.rate(cracked),
-        "cracked_unknown_deck": scores.rate(blindly),
-        "edge": scores.edge(decoded[:, 1:], cracked),
-    } | rates
-    figures: dict[str, Any] = {figure: value for figure, (value, _) in rates.items()}
-    turns = list(chain.from_iterable(game.turns for game in tried))
-    models = card.agent.models
-    card.score = Score(
-        agent=name,
-        **figures,
-        intervals={figure: interval for figure, (_, interval) in rates.items()},
-        rounds=scores.by_round(decoded, cracked),
-        forfeited=sum(turn.forfeited for turn in turns) / len(turns),
-        rests_on_stranger=rests_on_stranger(models, lang) if models or name.lower() in CONTROLS else None,
-        comparable=study == protocol.STUDY_DEALS,
-        studied_turns=studied_turns,
-    )
-    if folder:
-        write_json(folder / _CARD_FILE, card)
-    return card.score
+def _run(options: Mapping[str, object], name: str, spec: Spec, out: Path, progress: Progress) -> Run:
+    if name in (JUDGE, OPPONENT) and spec != name:
+        raise DwenvError(f"the benchmark has an agent called {name!r}; give yours another name")
+    specs = {JUDGE: JUDGE, OPPONENT: OPPONENT, name: spec}
+    seats = [Entrant(name, name, JUDGE, OPPONENT)]
+    return Run("benchmark", seats, [Pairing(0, 0, 0)], specs, out=out, progress=progress, **options)  # type: ignore[arg-type]
 
 
-def _crack(tried: list[Record], studied: list[Record], lang: str) -> list[Any]:
-    """The trial's turns that fall to a cracker that knows the whole deck, and to one that knows no held-out keyword."""
-    from dwenv.agents.cracker.fitting import Lessons, fit_cracker
+def _copy_entrants(source: Path, folder: Path) -> Iterator[str]:
+    for other in EntrantFolder.all_in(source):
+        EntrantFolder.named(folder, other.info.agent).copy_from(other)
+        yield other.info.agent
 
-    deck, (known, _) = bundled_deck(lang), bundled_deck(lang).split(HELD_OUT)
-    every = Lessons.of(studied)
-    blind = every.take((every.heard.lexicon.places_in(known)[every.keywords] >= 0).all(axis=1))
-    cracked = []
-    with threadpool_limits(1):
-        for suspects, lessons, unknown in ((deck, every, 0.0), (known, blind, 1.0)):
-            rng = hashed_rng("cracker", len(suspects))
-            learned = fit_cracker(lessons, protocol.CRACKER_TABLES, lang, suspects, rng, unknown=unknown)
-            cracked.append(scores.cracked_turns(tried, learned.listener(suspects)))
-    return cracked
+
+def _play(entrant: EntrantFolder, run: Run, spec: Spec, stored: Sequence[Record]) -> None:
+    """All that needs the entrant's code: its games, and its guesses on the stored turns."""
+    info, agent = entrant.info, run.agents[entrant.info.agent]
+    try:
+        for _ in run.records():
+            pass
+        for role in _GUESSING:
+            if stored and role not in info.stored_guesses:
+                info.stored_guesses[role] = guess(Guesses(info.agent), agent, role, stored, range(len(stored)))
+    finally:
+        # Also after an interruption, since the part that is resumed may not load it again.
+        info.loaded_reserved_data |= loaded_reserved_data(agent, users_module(spec))
+        if entrant.played.exists():
+            entrant.save_info()
+
+
+def _estimates(
+    protocol: Protocol,
+    deck: Deck | None,
+    runs: Mapping[str, Run],
+    stored: Sequence[Record],
+    added: Listeners,
+    entrants: int,
+) -> Iterable[Estimate]:
+    stored_views = [view for role in _GUESSING for game in stored for view, _ in game.views(role)]
+    for name, run in runs.items():
+        yield from run.estimate()
+        yield from estimate_moves(name, run.agents[name], stored_views)
+    setup = CheckedOptions.of(rules=protocol.rules, lang=protocol.lang, deck=deck)
+    games = [game for game, _ in sample_games(setup)]
+    attacked = protocol.trial + protocol.validation
+    for role, agents, count in (("interceptor", added.attackers, attacked), ("decoder", added.readers, protocol.trial)):
+        views = [view for game in games for view, _ in game.views(role)]
+        for name, agent in agents.items():
+            yield from estimate_moves(name, agent, views, entrants * count / len(games))

@@ -1,120 +1,162 @@
-"""An entrant's figures."""
+"""An entrant's figures, from its games and the listeners' guesses. Arrays of turns are (games, rounds)."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
-from dwenv.agents.interface.agent import Agent, best_codes
-from dwenv.agents.interface.asking import Failure, ask
-from dwenv.agents.listeners.heard import Listener, score_views
-from dwenv.errors import MoveError
-from dwenv.evaluation.benchmarking.protocol import ROUNDS
+from dwenv.agents.interface.lexicon import Integers
+from dwenv.evaluation.benchmarking.guessing import NO_GUESS, Guesses
+from dwenv.evaluation.benchmarking.protocol import JUDGE, OPPONENT, STRONGEST, WITHOUT_DECK, Protocol
+from dwenv.evaluation.benchmarking.results import ListenerScore, Round
 from dwenv.evaluation.statistics.intervals import Interval, mean_interval, rate_interval
-from dwenv.rules.moves import check_code
 from dwenv.rules.records import Record
-from dwenv.rules.sets import TEAM_INDEX, Role
-from dwenv.seeds import hashed_rng
+from dwenv.rules.sets import Code, RuleSet, rule_set
 
-_BATCH = 256
-Rate = tuple[float, Interval]
-
-
-class Round(Struct, frozen=True):
-    """`round` counts from 1, and the first cannot be cracked."""
-
-    round: int
-    decoded: float
-    cracked: float | None
-    intervals: dict[str, Interval]
+Flags = NDArray[np.bool_]
+Figure = tuple[float, Interval]
+# A smaller rise in the share of codes cracked, or a smaller gap between sets of games, raises no flag.
+_STEEP_RISE, _STEEP_RISE_WHEN_SMALL, _LARGE_GAP = 0.03, 0.10, 0.05
 
 
-class Score(Struct, frozen=True, kw_only=True):
-    """docs/benchmark.md defines the figures. `rests_on_stranger` is `None` if the agent does not say."""
+class Attack(NamedTuple):
+    """For the trial's games: the guesses of the attacker that did best on validation, and which codes they crack."""
 
-    agent: str
-    decoded: float
-    cracked: float
-    cracked_unknown_deck: float
-    edge: float
-    reads: float
-    cracks: float
-    intervals: dict[str, Interval]
-    rounds: list[Round]
-    forfeited: float
-    rests_on_stranger: bool | None
-    comparable: bool
-    studied_turns: int
+    attacker: str
+    guesses: Integers
+    cracked: Flags
 
 
-class Benchmark(Struct, frozen=True):
-    version: int
-    lang: str
-    entrants: list[Score]
+class Scorer:
+    def __init__(self, protocol: Protocol, games: Sequence[Record], attackers: Mapping[str, Guesses]) -> None:
+        self._protocol, self._rules, self._splits = protocol, rule_set(protocol.rules), protocol.splits()
+        self.trial = np.concatenate([split.trial for split in self._splits])
+        self._codes = self._numbers([turn.code for turn in game.turns] for game in games)
+        self._decodes = self._numbers([turn.decode for turn in game.turns] for game in games)
+        self._is_forfeit = np.array([[turn.forfeited for turn in game.turns] for game in games])
+        self._is_exposed = np.array([*map(self._rules.allows_interception, range(self._rules.rounds))])
+        self._intercepts = {name: self._as_array(guesses) for name, guesses in attackers.items()}
+        self._intercepts[OPPONENT] = self._numbers([turn.intercept for turn in game.turns] for game in games)
+        self.best = self._best_attack(list(self._intercepts))
+        self._decoded = (self._decodes == self._codes)[self.trial]
+        self.survived = self._survived(self._decoded, self.best.cracked)
+
+    def figures(self) -> dict[str, Figure]:
+        decoded, cracked = self._decoded, self.best.cracked[:, self._is_exposed]
+        return {
+            "survived": _mean(self.survived),
+            "decoded": rate(decoded),
+            "cracked": rate(cracked),
+            "cracked_unknown_deck": rate(self._best_attack(WITHOUT_DECK).cracked[:, self._is_exposed]),
+            "edge": _mean(decoded.mean(axis=1) - cracked.mean(axis=1)),
+        }
+
+    def rounds(self) -> Iterator[Round]:
+        for round, is_exposed in enumerate(self._is_exposed):
+            figures = {"decoded": rate(self._decoded[:, round]), "surviving": rate(self.survived > round)}
+            if is_exposed:
+                figures["cracked"] = rate(self.best.cracked[:, round])
+            yield Round(round + 1, **{"cracked": None} | as_fields(figures))
+
+    def attackers(self) -> Iterator[tuple[str, ListenerScore]]:
+        for name, intercepts in self._intercepts.items():
+            cracked = self._cracked(intercepts)[self.trial]
+            survived = _mean(self._survived(self._decoded, cracked))
+            yield (
+                name,
+                ListenerScore(**as_fields({"survived": survived, "cracked": rate(cracked[:, self._is_exposed])})),
+            )
+
+    def readers(self, others: Mapping[str, Guesses]) -> Iterator[tuple[str, ListenerScore]]:
+        for name, decodes in ({JUDGE: self._decodes} | {n: self._as_array(g) for n, g in others.items()}).items():
+            decoded = (decodes == self._codes)[self.trial]
+            survived = _mean(self._survived(decoded, self.best.cracked))
+            yield name, ListenerScore(**as_fields({"survived": survived, "decoded": rate(decoded)}))
+
+    def forfeited(self) -> float:
+        return float(self._is_forfeit[self.trial].mean())
+
+    def flags(self, after_less_study: Guesses, judged_again: Guesses | None) -> Iterator[str]:
+        """Signs that the figures may be too good. Each is a sentence that follows the entrant's name."""
+        more, less = (
+            self._cracked(intercepts)[self.trial][:, self._is_exposed].mean(axis=1)
+            for intercepts in (self._intercepts[STRONGEST], self._as_array(after_less_study))
+        )
+        rise, (least_rise, _) = _mean(more - less)
+        if least_rise > 0 and rise > (_STEEP_RISE_WHEN_SMALL if self._protocol.folds else _STEEP_RISE):
+            smaller = "no study" if self._protocol.folds else "a quarter of the study"
+            yield (
+                f"may be overrated: cracking still rises steeply with the size of the study, by {100 * rise:.0f} points "
+                f"over {smaller}."
+            )
+        if not self._protocol.folds:
+            # Study and trial games are dealt alike, so the live guesses can differ only if the entrant tells them apart.
+            for figure, guesses in (("decoded", self._decodes), ("intercepted live", self._intercepts[OPPONENT])):
+                by_game = (guesses == self._codes).mean(axis=1)
+                studied, tried = by_game[self._splits[0].study], by_game[self.trial]
+                gap, error = tried.mean() - studied.mean(), by_game.std() * np.sqrt(1 / len(studied) + 1 / len(tried))
+                if abs(gap) > max(_LARGE_GAP, 4 * error):
+                    yield f"plays the trial unlike the study: the share {figure} differs by {100 * gap:+.0f} points."
+        # Another machine may round a near tie the other way.
+        if judged_again and (self._as_array(judged_again) != self._decodes)[self.trial].mean() > 0.01:
+            yield "has stored guesses that are not those of this judge, so its figures cannot be trusted."
+
+    def _best_attack(self, names: Sequence[str]) -> Attack:
+        """One attacker is chosen for a whole set of games, and never turn by turn."""
+        cracked, decoded = {name: self._cracked(self._intercepts[name]) for name in names}, self._decodes == self._codes
+
+        def best_on(games: Integers) -> str:
+            results = [(self._survived(decoded[games], c[games]).sum(), -c[games].sum()) for c in cracked.values()]
+            return names[results.index(min(results))]
+
+        chosen = [best_on(split.validation) for split in self._splits]
+        guesses = [self._intercepts[name][split.trial] for name, split in zip(chosen, self._splits, strict=True)]
+        hits = [cracked[name][split.trial] for name, split in zip(chosen, self._splits, strict=True)]
+        return Attack(Counter(chosen).most_common(1)[0][0], np.concatenate(guesses), np.concatenate(hits))
+
+    def _cracked(self, intercepts: Integers) -> Flags:
+        """A forfeited turn is conceded."""
+        cracked: Flags = ((intercepts == self._codes) | self._is_forfeit) & self._is_exposed
+        return cracked
+
+    def _survived(self, decoded: Flags, cracked: Flags) -> Integers:
+        return rounds_survived(self._rules, decoded, cracked)
+
+    def _numbers(self, games: Iterable[list[Code | None]]) -> Integers:
+        return np.array([[self._rules.code_numbers.get(code or (), NO_GUESS) for code in game] for game in games])
+
+    def _as_array(self, guesses: Guesses) -> Integers:
+        codes = np.full(self._codes.shape, NO_GUESS)
+        codes[list(guesses.codes)] = list(guesses.codes.values())
+        return codes
 
 
-def decoded_turns(trial: Sequence[Record]) -> NDArray[np.bool_]:
-    """Deals x rounds x teams."""
-    return np.array([turn.decoded for game in trial for turn in game.turns]).reshape(len(trial), ROUNDS, -1)
+def rounds_survived(rules: RuleSet, decoded: Flags, cracked: Flags) -> Integers:
+    """(games,): the rounds that each game finishes with too few tokens to end it."""
+    misses, interceptions = (~decoded).cumsum(axis=1), cracked.cumsum(axis=1)
+    tokens = misses + interceptions if rules.pools_tokens else np.maximum(misses, interceptions)
+    return np.asarray((tokens < rules.tokens).sum(axis=1))
 
 
-def cracked_turns(trial: Sequence[Record], cracker: Listener) -> NDArray[np.bool_]:
-    """The same, without the first round. A forfeited turn is conceded."""
-    cracked = np.ones((len(trial), ROUNDS - 1, 2), bool)
-    asked = [(deal, view, turn) for deal, game in enumerate(trial) for view, turn in game.views("interceptor")]
-    views: list[Any] = [view for _, view, _ in asked]
-    for (deal, _, turn), guess in zip(asked, best_codes(score_views(lambda _: cracker, views), views), strict=True):
-        cracked[deal, turn.round - 1, TEAM_INDEX[turn.team]] = guess == turn.code
-    return cracked
+def share_guessed(guesses: Guesses, games: Sequence[Record]) -> Figure:
+    """Of the stored games' codes after the first round."""
+    numbers = rule_set(games[0].rules).code_numbers
+    truth = [[numbers[turn.code] for turn in games[number].turns] for number in guesses.codes]
+    return rate((np.array(list(guesses.codes.values())) == truth)[:, 1:])
 
 
-def rate(hits: NDArray[np.bool_]) -> Rate:
-    """Of turns that are grouped by deal on the first axis."""
-    by_deal = hits.reshape(len(hits), -1)
-    return float(hits.mean()), rate_interval(by_deal.sum(axis=1), np.full(len(hits), by_deal.shape[1]))
+def rate(hits: Flags) -> Figure:
+    """Each game is one observation."""
+    by_game = hits.reshape(len(hits), -1)
+    return float(hits.mean()), rate_interval(by_game.sum(axis=1), np.full(len(hits), by_game.shape[1]))
 
 
-def edge(decoded: NDArray[np.bool_], cracked: NDArray[np.bool_]) -> Rate:
-    by_deal = decoded.mean(axis=(1, 2)) - cracked.mean(axis=(1, 2))
-    return float(decoded.mean() - cracked.mean()), mean_interval(by_deal)
+def as_fields(figures: Mapping[str, Figure]) -> dict[str, Any]:
+    intervals = {name: interval for name, (_, interval) in figures.items()}
+    return {name: value for name, (value, _) in figures.items()} | {"intervals": intervals}
 
 
-def by_round(decoded: NDArray[np.bool_], cracked: NDArray[np.bool_]) -> list[Round]:
-    rounds = []
-    for at in range(ROUNDS):
-        rates = {"decoded": rate(decoded[:, at])} | ({"cracked": rate(cracked[:, at - 1])} if at else {})
-        intervals = {name: interval for name, (_, interval) in rates.items()}
-        rounds.append(Round(at + 1, rates["decoded"][0], rates["cracked"][0] if at else None, intervals))
-    return rounds
-
-
-def guessed(agent: Agent, role: Role, games: Sequence[Record]) -> Rate:
-    """The share of the stored games' codes, after the first round, that the agent gets right in this role."""
-    asked = [(view, turn) for game in games for view, turn in game.views(role) if turn.round]
-    right = []
-    for start in range(0, len(asked), _BATCH):
-        views, turns = zip(*asked[start : start + _BATCH], strict=True)
-        moves = ask(agent, role, views, [hashed_rng("stored", role, start + at) for at in range(len(views))])
-        for view, turn, move in zip(views, turns, moves, strict=True):
-            try:
-                right.append(not isinstance(move, Failure) and check_code(move, view.rules) == turn.code)
-            except MoveError:
-                right.append(False)
-    return rate(np.reshape(right, (len(games), -1)))
-
-
-def caveats(result: Benchmark) -> list[str]:
-    """What a reader of the figures must be told."""
-    told = []
-    for score in result.entrants:
-        if score.rests_on_stranger:
-            told.append(f"{score.agent} rests on the stranger's model, which flatters its decoded rate and its edge.")
-        elif score.rests_on_stranger is None:
-            told.append(f"{score.agent} does not say which models it rests on, and the stranger's may be among them.")
-        if not score.comparable:
-            told.append(f"{score.agent} is not comparable: its cracker studied only {score.studied_turns:,} turns.")
-        if score.forfeited:
-            told.append(f"{score.agent} forfeited {score.forfeited:.1%} of its turns, which count as cracked.")
-    return told
+def _mean(by_game: NDArray[Any]) -> Figure:
+    return float(by_game.mean()), mean_interval(by_game)

@@ -12,6 +12,7 @@ from dwenv.agents.interface.agent import Agent, Question
 from dwenv.agents.interface.asking import ask, ask_by
 from dwenv.agents.llm.agent import LlmAgent, dry_run_calls
 from dwenv.envs.options import CheckedOptions
+from dwenv.evaluation.runs.users_code import parts_of
 from dwenv.rules.deals import draw_deal
 from dwenv.rules.moves import random_move
 from dwenv.rules.records import Match, Record
@@ -19,8 +20,6 @@ from dwenv.rules.sets import TEAM_OF, Role
 from dwenv.rules.views import View
 
 _SAMPLE_GAMES, _SAMPLE_VIEWS = 8, 256
-# How far inside another agent a chat model is looked for.
-_MAX_DEPTH = 4
 
 
 class Estimate(Struct, frozen=True):
@@ -36,14 +35,9 @@ class Estimate(Struct, frozen=True):
 OnEstimate = Callable[[list[Estimate]], object]
 
 
-def chat_models(agent: object, depth: int = _MAX_DEPTH) -> Iterator[LlmAgent]:
-    """The agent if it is a chat model, and those in its attributes, also within other agents, dicts and lists."""
-    if isinstance(agent, LlmAgent):
-        yield agent
-    elif depth and isinstance(agent, Agent | dict | list | tuple):
-        members = vars(agent) if isinstance(agent, Agent) else agent
-        for member in members.values() if isinstance(members, dict) else members:
-            yield from chat_models(member, depth - 1)
+def chat_models(agent: Agent) -> Iterator[LlmAgent]:
+    """The agent if it is a chat model, and those among its parts."""
+    return (part for part in parts_of(agent) if isinstance(part, LlmAgent))
 
 
 def calls_server(agent: Agent) -> bool:

@@ -7,9 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
+from inspect import isfunction
 from pathlib import Path
+from types import ModuleType
+
+from dwenv.words.reserved import class_name, users_of_reserved_data
 
 _INSTALLED = {"site-packages", "dist-packages"}
+# How far inside an agent its parts are looked for.
+_MAX_DEPTH, _MAX_MEMBERS = 4, 100
 
 
 def users_code(modules: Iterable[str]) -> dict[str, Path]:
@@ -29,6 +35,27 @@ def users_code(modules: Iterable[str]) -> dict[str, Path]:
             found[name] = file
             waiting += _imports(name, file)
     return found
+
+
+def parts_of(agent: object, depth: int = _MAX_DEPTH) -> Iterator[object]:
+    """The agent, and what it holds in its attributes, also within dicts, lists and other objects."""
+    yield agent
+    members = agent if isinstance(agent, dict | list | tuple) else getattr(agent, "__dict__", ())
+    if depth and len(members) <= _MAX_MEMBERS and not isinstance(agent, type | ModuleType):
+        for member in members.values() if isinstance(members, dict) else members:
+            yield from parts_of(member, depth - 1)
+
+
+def loaded_reserved_data(agent: object, module: str | None) -> bool:
+    """Whether the code of the agent, of one of its parts, or of the `module` that its spec names, has loaded any."""
+    parts = list(parts_of(agent))
+    classes = {kind for part in parts for kind in type(part).__mro__}
+    # A library such as NumPy opens files for every caller, so `users_code` must leave it out.
+    modules = [module or type(agent).__module__, *{each.__module__ for each in (*classes, *filter(isfunction, parts))}]
+    # A notebook's module has no file.
+    sources = {*users_code(modules), *{"__main__"}.intersection(modules)}
+    sources |= {user for user in users_of_reserved_data if user.partition(":")[0] in sources - set(modules)}
+    return not users_of_reserved_data.isdisjoint({*map(class_name, classes), *sources})
 
 
 def _source_of(name: str) -> Path | None:

@@ -28,6 +28,7 @@ from dwenv.evaluation.runs.playing import play_batch
 from dwenv.evaluation.runs.watchdog import Watchdog
 from dwenv.rules.records import Record
 from dwenv.words import Deck, Vocabulary, load_deck
+from dwenv.words.reserved import users_of_reserved_data, watch_reserved_files
 
 Submit = Callable[[Batch], "Future[bytes]"]
 Played = Generator[Iterable[Record], None, None]
@@ -76,7 +77,10 @@ def play_elsewhere(job: Job, batches: Iterable[Batch], workers: int, ray: str | 
         waiting, running = iter(batches), set[Future[bytes]]()
         while running := running | set(map(submit, islice(waiting, _QUEUED_PER_WORKER * capacity() - len(running)))):
             finished, running = wait(running, return_when=FIRST_COMPLETED)
-            yield from (json.decode(future.result(), type=list[Record]) for future in finished)
+            for future in finished:
+                records, users = json.decode(future.result(), type=tuple[list[Record], set[str]])
+                users_of_reserved_data.update(users)
+                yield records
 
 
 @contextmanager
@@ -121,11 +125,11 @@ def _ray_cluster(packed: bytes, address: str) -> Iterator[tuple[Submit, Callable
 
 
 def _play(packed: bytes, batch: Batch) -> bytes:
-    """The batch's records as JSON, which crosses between processes far faster than their pickle."""
+    """The batch's records, and who has loaded reserved data. JSON crosses between processes faster than a pickle."""
     # Standard output is for results, whatever an agent prints.
     with redirect_stdout(sys.stderr):
         job, agents = _unpack(packed)
-        return json.encode(list(job.play(batch, agents)))
+        return json.encode((list(job.play(batch, agents)), users_of_reserved_data))
 
 
 @lru_cache(maxsize=1)
@@ -136,6 +140,8 @@ def _unpack(packed: bytes) -> tuple[Job, dict[str, Agent]]:
         os.chdir(folder)
         sys.path.append(str(folder))
     job: Job = pickle.loads(pickled_job)
+    if job.plan.kind == "benchmark":
+        watch_reserved_files()
     agents = start_agents(job.specs, job.plan.lang, job.deck, job.vocabulary, job.plan.rules)
     threadpool_limits(1)
     return job, agents

@@ -82,7 +82,9 @@ def fit_table(lang: str, frozen: Floats, keywords: Deck, rng: Generator, lists: 
         minimise(loss, [linear, *residual.parameters()], steps=_STEPS, learning_rate=1e-3)
     with torch.no_grad():
         vectors = project(inputs, False).numpy()
-    return VectorTable(words.words, vectors, lang=lang, models=(*words.models, *ENCODERS[lang], *EMBEDDINGS[lang], RESERVED_RATINGS))
+    return VectorTable(
+        words.words, vectors, lang=lang, models=(*words.models, *ENCODERS[lang], *EMBEDDINGS[lang], RESERVED_RATINGS)
+    )
 
 
 def _token_means(name: str, words: Sequence[str]) -> Floats:

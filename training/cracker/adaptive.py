@@ -8,22 +8,19 @@ import torch
 from scipy.special import log_softmax
 from torch.nn.functional import cross_entropy
 
-from dwenv.agents.interface.agent import Provenance
-from dwenv.agents.interface.lexicon import positions_in
+from dwenv.agents.interface.lexicon import Integers, positions_in
 from dwenv.agents.interface.turns import TurnBatch
-from dwenv.agents.listeners.cracker.files import FILES, bundled_cracker, load_cracker, save_cracker
-from dwenv.agents.listeners.cracker.listener import Cracker, check_deck_size, code_cell_matrix, score_codes
+from dwenv.agents.listeners.cracker.files import FILES, StoredCracker, bundled_cracker, load_cracker, save_cracker
+from dwenv.agents.listeners.cracker.listener import Cracker, code_cell_matrix, score_codes
 from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.posterior import OWN
 from dwenv.agents.vectors.table import Floats
-from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.seeds import hashed_rng
 from dwenv.training.cracker.fitting import Fold, Recipe, fit_likelihood
 from dwenv.training.folder import open_training
 from dwenv.training.networks import TrainableNetwork
 from dwenv.training.revealed import code_numbers
-from dwenv.words import Deck, Vocabulary, bundled_deck
 
 _REMEMBERED_TURNS = 64_000
 _SCORER_RATE, _TURNS_IN_STEP = 1e-3, 256
@@ -33,13 +30,16 @@ _REFRESH = Recipe(pairs=400_000, likelihood_steps=30, likelihood_rate=3e-3)
 
 
 class Leaks(NamedTuple):
-    """What some turns told the cracker.
+    """What some turns told the cracker. Each array is (turns,).
 
-    - `log_probabilities`: (turns, codes), its belief about the code before that was revealed.
-    - `keyword_bits`: (turns,), the rise in log2 P(true keyword), summed over the slots of the code.
+    - `guesses`: the number of the code that it thought likeliest, and `crack_probability`: its belief in the true code.
+    - `code_bits`: log2 of that belief over a random guess's.
+    - `keyword_bits`: the rise in log2 P(true keyword), summed over the slots of the code.
     """
 
-    log_probabilities: Floats
+    guesses: Integers
+    crack_probability: Floats
+    code_bits: Floats
     keyword_bits: Floats
 
 
@@ -49,26 +49,21 @@ class AdaptiveCracker:
     def __init__(self, start: Cracker) -> None:
         self.cracker = Cracker(start.config, start.networks, start.memory)
         self._scorer = [TrainableNetwork(start.networks[name]) for name in ("cells", "codes")]
-        self._optimiser = torch.optim.Adam([p for each in self._scorer for p in each.parameters()], _SCORER_RATE, fused=True)
+        self._optimiser = torch.optim.Adam(
+            [p for each in self._scorer for p in each.parameters()], _SCORER_RATE, fused=True
+        )
         self._examples: list[tuple[Floats, Floats]] = []
         self._unstudied: list[TurnBatch] = []
         self._words_in_use: set[int] = set()
 
     @classmethod
     def starting_from(cls, lang: str, path: PathLike | None) -> "AdaptiveCracker":
-        """From a cracker's folder, or else from the bundled one, which has public knowledge and remembers no game."""
-        return cls(load_cracker(Path(path).expanduser()) if path else bundled_cracker("public-cracker", lang))
+        """From a cracker's folder, or else from `expert`'s interceptor, which remembers no game."""
+        return cls(load_cracker(Path(path).expanduser()) if path else bundled_cracker("expert-cracker", lang))
 
-    def prepare(self, lang: str, deck: Deck | None = None, vocabulary: Vocabulary | None = None) -> None:
-        if lang != self.cracker.config.lang:
-            raise DwenvError(f"this cracker was trained for --lang {self.cracker.config.lang}, not {lang}")
-        check_deck_size(deck or bundled_deck(lang))
-
-    def provenance(self, lang: str) -> Provenance:
-        return Provenance(self.cracker.knowledge.provenance().models)
-
-    def scores(self, turns: TurnBatch) -> Floats:
-        return self.cracker.scores(turns)
+    def snapshot(self) -> StoredCracker:
+        """A listener that plays as this one does now, and learns no more."""
+        return StoredCracker(Cracker(self.cracker.config, self.cracker.networks, self.cracker.memory))
 
     def posterior(self, turns: TurnBatch) -> Floats:
         """(turns, slots, deck): its belief about each slot's keyword."""
@@ -83,16 +78,23 @@ class AdaptiveCracker:
         """Given turns with their codes. Their keywords serve only to measure the leak: it learns nothing of them here."""
         cracker, public = self.cracker, turns.for_interceptor()
         prediction = cracker.predict(public)
-        features, cells = cracker.features(public, prediction), code_cell_matrix(turns.rules.slots, turns.rules.code_length)
+        features, cells = (
+            cracker.features(public, prediction),
+            code_cell_matrix(turns.rules.slots, turns.rules.code_length),
+        )
         logits = score_codes(features, cells, cracker.networks["cells"], cracker.networks["codes"])
 
+        codes, is_exposed, turn = code_numbers(turns), turns.is_exposed(), np.arange(len(turns))
+        log_belief = log_softmax(logits, axis=1)[turn, codes]
+
+        # The first kind of clue, the nearest to its keyword, stands for all kinds.
         ratios, [rows] = cracker.ratios(turns).locate(turns.lexicon, turns.clues)
         own_ratios = ratios[rows, OWN, positions_in(turns.deck)(turns.lexicon, turns.targets())]
-        expected = np.take_along_axis(prediction.predictive, turns.known_code[:, None], axis=1)[:, 0]
-        leaks = Leaks(log_softmax(logits, axis=1), np.log2(own_ratios / expected).sum(axis=1))
+        expected = prediction.predictive[turn[:, None], turns.known_code, np.arange(rows.shape[1]), 0]
+        code_bits = log_belief / np.log(2) + np.log2(logits.shape[1])
+        leaks = Leaks(logits.argmax(axis=1), np.exp(log_belief), code_bits, np.log2(own_ratios / expected).sum(axis=1))
 
-        is_exposed = turns.is_exposed()
-        self._examples.append((features[is_exposed], code_numbers(turns)[is_exposed]))
+        self._examples.append((features[is_exposed], codes[is_exposed]))
         if sum(len(codes) for _, codes in self._examples) >= _TURNS_IN_STEP:
             self._train_scorer(torch.from_numpy(cells))
         return leaks
@@ -108,7 +110,9 @@ class AdaptiveCracker:
             new_turns, self._unstudied, self._words_in_use = TurnBatch.joined(self._unstudied), [], set()
             rng = hashed_rng("adaptive", waiting, int(new_turns.clues.sum()))
             networks = self.cracker.networks | fit_likelihood(self.cracker, [Fold(new_turns, memory)], rng, _REFRESH)
-            self.cracker = Cracker(self.cracker.config, networks, memory.followed_by(Memory.of(new_turns), _REMEMBERED_TURNS))
+            self.cracker = Cracker(
+                self.cracker.config, networks, memory.followed_by(Memory.of(new_turns), _REMEMBERED_TURNS)
+            )
 
     def _train_scorer(self, cells: torch.Tensor) -> None:
         features, codes = (torch.from_numpy(np.concatenate(each)) for each in zip(*self._examples, strict=True))

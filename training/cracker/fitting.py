@@ -47,7 +47,12 @@ class Recipe(NamedTuple):
     scorer_rate: float = 4e-3
 
 
-def new_cracker(config: CrackerConfig, example: TurnBatch, rng: Generator, width: int, code_width: int, kinds: int) -> Cracker:
+STUDY = Recipe()
+
+
+def new_cracker(
+    config: CrackerConfig, example: TurnBatch, rng: Generator, width: int, code_width: int, kinds: int
+) -> Cracker:
     """With random weights. The `example` turns show how many features there are."""
     pair_features = Cracker(config, {}, Memory.empty()).pair_features(example)([""])[0].shape[-1]
     networks = {
@@ -65,7 +70,7 @@ def study(start: Cracker, games: RevealedTurns, rng: Generator) -> Cracker:
     """A cracker that remembers these games, and whose networks have gone on learning from `start`'s."""
     fold_of = games.deals % _FOLDS
     folds = [Fold(games.turns[fold_of == at], Memory.of(games.turns[fold_of != at])) for at in np.unique(fold_of)]
-    recipe = Recipe(likelihood_steps=min(300, 30 + len(games.turns) // 40))
+    recipe = STUDY._replace(likelihood_steps=min(STUDY.likelihood_steps, 30 + len(games.turns) // 40))
     return Cracker(start.config, fit_networks(start, folds, rng, recipe), Memory.of(games.turns))
 
 
@@ -120,7 +125,9 @@ def fit_likelihood(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe
         mixed = (log_weights + with_noise).logsumexp(dim=1)
         # Each kind also learns the clues of one band of nearness, which keeps the kinds apart.
         bands = by_kind.shape[1]
-        of_band = by_kind.gather(1, (batch.nearness_rank[:, None] >= torch.tensor(_BANDS[: bands - 1])).sum(dim=1, keepdim=True))
+        of_band = by_kind.gather(
+            1, (batch.nearness_rank[:, None] >= torch.tensor(_BANDS[: bands - 1])).sum(dim=1, keepdim=True)
+        )
         return -(mixed.sum() + _BAND_WEIGHT * of_band.sum() + others.sum()) / mean_uses
 
     # The kinds' weights are few, and must be able to move far in a short study.
@@ -152,7 +159,10 @@ def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -
         chosen = np.sort(words[first : first + size])
         turn, place = np.nonzero(np.isin(turns.clues, chosen))
         is_own = turns.known_code[turn, place, None] == np.arange(deck_rows.shape[1])
-        features, word = np.concatenate(pair_features(turns.lexicon.texts(chosen))), chosen.searchsorted(turns.clues[turn, place])
+        features, word = (
+            np.concatenate(pair_features(turns.lexicon.texts(chosen))),
+            chosen.searchsorted(turns.clues[turn, place]),
+        )
         own, others = deck_rows[turn][is_own], deck_rows[turn][~is_own].reshape(len(turn), -1)
         # The first features are the tables' cosines.
         nearness = features[..., : len(start.knowledge.tables)].sum(axis=2)

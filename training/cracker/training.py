@@ -1,7 +1,6 @@
 """Training an interceptor against one encoder."""
 
 import time
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,31 +9,35 @@ import numpy as np
 from msgspec import Struct
 from threadpoolctl import threadpool_limits
 
-from dwenv.agents.cracker.fitting import Lessons, cracks, fit_cracker
-from dwenv.agents.cracker.saved import CARD_FILE, MAX_KEYWORDS, WEIGHTS_FILE
+from dwenv.agents.listeners.cracker.files import FILES, bundled_cracker, save_cracker
+from dwenv.agents.listeners.cracker.listener import Cracker, check_deck_size
 from dwenv.agents.specs import BUILT_IN, Spec, name_of
+from dwenv.agents.vectors.neighbours import unknown_share
 from dwenv.arguments import checked
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
-from dwenv.evaluation.benchmarking import protocol
-from dwenv.evaluation.runs.runner import Run
+from dwenv.evaluation.runs.estimates import OnEstimate
+from dwenv.evaluation.runs.runner import Progress, Run
 from dwenv.evaluation.statistics.intervals import Interval, clustered_interval
 from dwenv.files.text import PathLike
 from dwenv.replays.reading import read_games
 from dwenv.replays.sample import find_data
 from dwenv.rules.sets import RuleSet
 from dwenv.seeds import hashed_rng
+from dwenv.training.cracker.attackers import WEIGHTS
+from dwenv.training.cracker.fitting import study
 from dwenv.training.folder import checksum, open_training
+from dwenv.training.revealed import RevealedTurns, code_numbers
 from dwenv.words import Deck, DeckSource, VocabularySource, lang_of, load_deck
 
-MAX_GAMES = 20_000
-_TESTED_SHARE = 0.1
-# It practises on a few games as if their keywords were in no deck, so that it stays sound where that is so.
-_UNKNOWN_SHARE = 0.1
+LEAST_GAMES, MAX_GAMES = 10, 20_000
+_GAMES_FOLDER = "games"
+# One deal in this many is kept to measure the cracker.
+_TESTED_ONE_IN = 10
 
 
 class CrackerResult(Struct, frozen=True):
-    """`cracked` is the share of codes in `tested_turns` turns, from games that it did not study."""
+    """`cracked` is the share of codes in `tested_turns` turns, from deals that it did not study."""
 
     agent: str
     studied_turns: int
@@ -50,61 +53,63 @@ def train_cracker(
     out: PathLike,
     *,
     records: PathLike | None = None,
-    games: int = protocol.STUDY_DEALS,
-    rules: str | RuleSet = protocol.RULES,
+    games: int = 2000,
+    rules: str | RuleSet = "dogwhistle",
     lang: str | None = None,
     deck: DeckSource = None,
     vocabulary: VocabularySource = None,
-    stranger: bool = True,
+    stranger: bool = False,
     seed: int = 0,
     overwrite: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
+    on_estimate: OnEstimate | None = None,
 ) -> CrackerResult:
     """Study a spec's encoder, in `games` new games or in those of `records`. A path in its place is studied whole.
 
-    Leave out the `stranger` table for a cracker that an encoder will train against.
+    With `stranger`, it has the reserved data too, as the benchmark's attackers do. Whatever trains against it is marked.
     """
     started = time.perf_counter()
-    if not protocol.LEAST_STUDY_DEALS <= games <= MAX_GAMES:
-        raise DwenvError(f"games must be from {protocol.LEAST_STUDY_DEALS} to {MAX_GAMES:,}, not {games}")
-    tables = tuple(name for name in protocol.CRACKER_TABLES if stranger or name != "stranger")
-    settings: dict[str, object] = {"tables": tables, "seed": seed}
-    speeches = None
+    if not LEAST_GAMES <= games <= MAX_GAMES:
+        raise DwenvError(f"games must be from {LEAST_GAMES} to {MAX_GAMES:,}, not {games}")
+    settings: dict[str, object] = {"stranger": stranger, "seed": seed}
     if source := records or _as_path(speaker, lang):
-        recorded = islice(read_games(find_data(source, lang), split="train"), MAX_GAMES)
-        lessons = Lessons.of(recorded, encoder=name_of(speaker) if records else None)
-        texts = lessons.heard.lexicon.texts
-        keywords = [texts[at] for at in np.unique(lessons.keywords)]
-        lang = lang or lang_of(keywords)
-        suspects = Deck([*load_deck(deck, lang), *keywords])
-        settings["data"] = checksum([texts, lessons.heard.clues.tolist(), lessons.targets().tolist()])
+        run, recorded = None, list(islice(read_games(find_data(source, lang), split="train"), MAX_GAMES))
+        dealt = [keyword for game in recorded for keywords in game.keywords for keyword in keywords]
+        lang = lang or lang_of(dealt)
+        keywords = Deck([*load_deck(deck, lang), *dealt])
+        settings["data"] = checksum([name_of(speaker) if records else None, recorded])
     else:
         setup = CheckedOptions.of(rules=rules, lang=lang, deck=deck, vocabulary=vocabulary)
-        lang, suspects = setup.lang, setup.deck
-        options: Any = {
-            "rules": rules,
-            "lang": lang,
-            "deck": deck,
-            "vocabulary": vocabulary,
-            "stop_after": protocol.ROUNDS,
-        }
-        options |= {"deals": games, "seed": seed, "out": Path(out, "games"), "progress": progress}
-        speeches = Run.of_one_team("training", speaker, protocol.OPPONENT, protocol.OPPONENT, **options)
-    if len(suspects) > MAX_KEYWORDS:
-        raise DwenvError(f"a cracker suspects at most {MAX_KEYWORDS:,} keywords, not {len(suspects):,}")
-    settings |= {"lang": lang, "deck": suspects.checksum}
+        lang, keywords, dealt = setup.lang, setup.deck, list(setup.deck)
+        options: dict[str, Any] = {"rules": rules, "lang": lang, "deck": deck, "vocabulary": vocabulary, "seed": seed}
+        options |= {"deals": games, "out": Path(out, _GAMES_FOLDER), "progress": progress, "on_estimate": on_estimate}
+        # The live guessers only move the score that the encoder sees.
+        run = Run.of_one_team("training", speaker, "broad", "embedding", **options)
+    start = bundled_cracker(WEIGHTS["strongest"] if stranger else "public-cracker", lang)
+    _check_deck(start, keywords, Deck(dealt))
+    settings |= {"lang": lang, "deck": keywords.checksum}
 
-    writes = ("games", CARD_FILE, WEIGHTS_FILE)
-    with open_training(out, "cracker", settings, writes, overwrite=overwrite) as folder, threadpool_limits(1):
-        if speeches:
-            lessons = Lessons.of(speeches.in_order())
-        is_tested = lessons.sides >= np.quantile(lessons.sides[lessons.exposed], 1 - _TESTED_SHARE, method="higher")
-        studied, tested = lessons.take(~is_tested), lessons.take(is_tested & lessons.exposed)
-        learned = fit_cracker(studied, tables, lang, suspects, hashed_rng(seed, "cracker"), unknown=_UNKNOWN_SHARE)
-        learned.save(folder)
-        right = cracks(learned.listener(suspects), tested)
-    measured = len(studied.codes), len(right), float(right.mean()), clustered_interval(right, tested.sides.tolist())
+    with open_training(out, "cracker", settings, (_GAMES_FOLDER, *FILES), overwrite=overwrite) as folder:
+        encoder = name_of(speaker) if records else None
+        revealed = RevealedTurns.of(run.in_order() if run else recorded, keywords, encoder=encoder)
+        exposed_deals = np.unique(revealed.deals[revealed.turns.is_exposed()])
+        if len(exposed_deals) < 2:
+            raise DwenvError("the games hold only one set of keywords, and a cracker needs others to be measured on")
+        is_tested = np.isin(revealed.deals, exposed_deals[::_TESTED_ONE_IN])
+        studied, tested = revealed.take(~is_tested), revealed.take(is_tested & revealed.turns.is_exposed())
+        with threadpool_limits(1):
+            cracker = study(start, studied, hashed_rng(seed, "cracker"))
+            right = cracker.code_logits(tested.turns.for_interceptor()).argmax(axis=1) == code_numbers(tested.turns)
+        save_cracker(cracker, folder)
+    measured = len(studied.turns), len(right), float(right.mean()), clustered_interval(right, tested.deals.tolist())
     return CrackerResult(f"cracker,path={Path(out)}", *measured, time.perf_counter() - started)
+
+
+def _check_deck(cracker: Cracker, keywords: Deck, dealt: Deck) -> None:
+    check_deck_size(keywords)
+    if (share := min(unknown_share(table, dealt) for table in cracker.knowledge.tables)) > 0.5:
+        lang = cracker.config.lang
+        raise DwenvError(f"the {lang} tables have no vector for {share:.0%} of the keywords; check --lang and --deck")
 
 
 def _as_path(speaker: Spec, lang: str | None) -> Path | None:

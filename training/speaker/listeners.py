@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from scipy.special import softmax
 
 from dwenv.agents.interface.lexicon import WordCache, positions_in
-from dwenv.agents.interface.parts import Listener, code_totals
+from dwenv.agents.interface.parts import code_totals
 from dwenv.agents.interface.turns import TurnBatch
-from dwenv.agents.listeners.cosine import CosineListener, cosine_scores
-from dwenv.agents.listeners.cracker.files import bundled_cracker
-from dwenv.agents.listeners.pragmatic import PragmaticListener
+from dwenv.agents.listeners.cosine import cosine_scores
 from dwenv.agents.ratings import Ratings
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import unknown_share
@@ -25,8 +22,8 @@ from dwenv.words.ratings import public_passes
 # In training the speaker is shown these tables, which share a model. The decoders' tables do not.
 SPEAKERS_TABLES, DECODERS_TABLE = ("default", "tuned"), "corpus"
 _MOST_UNKNOWN = 0.2
-# A decoder's logit for an attribute is _SHARPNESS x log(_LEAST_FIT + fit), and for another word _COSINE_SCALE x cosine.
-_SHARPNESS, _LEAST_FIT, _COSINE_SCALE = 6.0, 0.1, 16.0
+# A decoder's logit for an attribute is _SHARPNESS x log(_LEAST_FIT + fit), and for another word COSINE_SCALE x cosine.
+_SHARPNESS, _LEAST_FIT, COSINE_SCALE = 6.0, 0.1, 16.0
 
 
 class HiddenDecoder:
@@ -41,7 +38,7 @@ class HiddenDecoder:
         fit = np.take_along_axis(self._fit(turns.lexicon, turns.known_keywords).mT, columns[..., None], axis=1)
         errors = self._noise * np.take_along_axis(noise, columns[..., None] % noise.shape[1], axis=1)
         by_rating = _SHARPNESS * np.log(_LEAST_FIT + np.maximum(fit + errors, 0))
-        by_cosine = _COSINE_SCALE * (cosine_scores(self._ratings.tables[0], turns) + errors)
+        by_cosine = COSINE_SCALE * (cosine_scores(self._ratings.tables[0], turns) + errors)
         return np.asarray(softmax(code_totals(np.where(columns[..., None] >= 0, by_rating, by_cosine)), axis=1))
 
 
@@ -65,22 +62,11 @@ def load_decoders_tables(sources: Sequence[str], lang: str, vocabulary: Vocabula
     tables = [load_vectors(source, lang) for source in sources]
     for source, table in zip(sources, tables, strict=True):
         if uses_reserved_model(table.models, lang):
-            raise DwenvError(f"{source}: comes from the stranger's model or the judge's data, which training may not use")
+            raise DwenvError(
+                f"{source}: comes from the stranger's model or the judge's data, which training may not use"
+            )
         if table.lang not in (None, lang):
             raise DwenvError(f"{source}: is a table for {table.lang}, and the game is in {lang}")
         if (share := unknown_share(table, vocabulary)) > _MOST_UNKNOWN:
             raise DwenvError(f"{source}: has no vector for {share:.0%} of the vocabulary; build it with all the words")
     return tables
-
-
-class FixedInterceptors:
-    """`pragmatic`'s, `expert`'s, and a cosine interceptor for each table. None of them learns."""
-
-    def __init__(self, lang: str, tables: Sequence[VectorTable]) -> None:
-        self._cracker = bundled_cracker("expert-cracker", lang)
-        self._others: list[Listener] = [PragmaticListener(), *map(CosineListener, tables)]
-
-    def probabilities(self, turns: TurnBatch) -> Floats:
-        """(turns, codes): the mean of their beliefs."""
-        logits = [_COSINE_SCALE * code_totals(listener.scores(turns)) for listener in self._others]
-        return np.asarray(softmax([self._cracker.code_logits(turns), *logits], axis=2).mean(axis=0))

@@ -68,7 +68,7 @@ class ActorCritic(nn.Module):
         advantages = (values - values.mean(dim=2, keepdim=True)).flatten()
         scale = advantages.std() + 1e-8
         choices = Choices(*(np.concatenate(each) for each in zip(*(each.choices for each in rounds), strict=True)))
-        _, picks, utility, features = (torch.from_numpy(each).flatten(0, 1) for each in choices)
+        *_, picks, utility, features = (torch.from_numpy(each).flatten(0, 1) for each in choices)
         batches = torch.from_numpy(rng.permutation(len(picks))).split(settings.minibatch)
 
         def log_probability_of_picks(log_probabilities: Tensor, batch: Tensor) -> Tensor:

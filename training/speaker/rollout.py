@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from dwenv.agents.envs.array_turns import ArrayTurns
 from dwenv.agents.interface.lexicon import Array, Integers, positions_in
+from dwenv.agents.interface.parts import Listener, code_totals
 from dwenv.agents.interface.turns import TurnBatch
 from dwenv.agents.speakers.broad import BroadSpeaker, Choices
 from dwenv.agents.speakers.broad_words import sample_of
@@ -48,12 +49,12 @@ class Round(NamedTuple):
 
 
 class Arena:
-    """Games of one pair against one interceptor, with every round played."""
+    """Games of one pair against one interceptor, with every round played. Only the keywords of `dealt` are dealt."""
 
-    def __init__(self, rules: RuleSet, lang: str, deck: Deck, vocabulary: Vocabulary, games: int) -> None:
-        self.rules = rules
-        self._env = VectorEnv(games, rules=rules, lang=lang, deck=deck, vocabulary=vocabulary, play_out=True)
-        self._turns, self._games, self._red = ArrayTurns(self._env.arrays), np.arange(games), np.zeros(games, np.intp)
+    def __init__(self, rules: RuleSet, lang: str, dealt: Deck, vocabulary: Vocabulary, games: int, deck: Deck) -> None:
+        self.rules, self._games, self._red = rules, np.arange(games), np.zeros(games, np.intp)
+        self._env = VectorEnv(games, rules=rules, lang=lang, deck=dealt, vocabulary=vocabulary, play_out=True)
+        self._turns = ArrayTurns(self._env.arrays, deck)
 
     def play(
         self, speaker: BroadSpeaker, decoder: HiddenDecoder, interceptor: Interceptor, samples: int, rng: Generator
@@ -78,7 +79,9 @@ class Arena:
             cracked = np.maximum(interceptor(turns), is_forfeit) * turns.is_exposed()
             next_states = describe_state(speaker, turns.after()).reshape(games, samples, -1)
             by_game = Choices(*(each.reshape(games, samples, *each.shape[1:]) for each in choices))
-            rounds.append(Round(by_game, decoded.reshape(games, -1), cracked.reshape(games, -1), tokens, state, next_states))
+            rounds.append(
+                Round(by_game, decoded.reshape(games, -1), cracked.reshape(games, -1), tokens, state, next_states)
+            )
 
             self._env.step({"clues": by_game.clues[:, :1]})
             self._env.step({"decode": self._red[:, None], "intercept": self._red[:, None]})
@@ -98,6 +101,17 @@ def is_alive(rules: RuleSet, tokens: Integers) -> Array:
     return np.asarray((tokens.sum(axis=-1) if rules.pools_tokens else tokens.max(axis=-1)) < rules.tokens)
 
 
+def measure(rules: RuleSet, rounds: list[Round]) -> dict[str, float]:
+    """The rounds survived, and the shares of codes decoded and cracked."""
+    cracked = [each.cracked for round, each in enumerate(rounds) if rules.allows_interception(round)]
+    shares = {"decoded": float(np.mean([each.decoded for each in rounds])), "cracked": float(np.mean(cracked))}
+    return {"survived": float(expected_survival(rules, rounds))} | shares
+
+
+def share_read_by(listener: Listener, games: RevealedTurns) -> float:
+    return float((code_totals(listener.scores(games.turns)).argmax(axis=1) == code_numbers(games.turns)).mean())
+
+
 def expected_survival(rules: RuleSet, rounds: list[Round]) -> float:
     """The mean of the rounds survived, over the games and over the chances of their turns."""
     # alive[game, miscommunications, interceptions] is a probability.
@@ -106,7 +120,9 @@ def expected_survival(rules: RuleSet, rounds: list[Round]) -> float:
     goes_on = is_alive(rules, np.moveaxis(np.indices(alive.shape[1:]), 0, -1))
     for each in rounds:
         chances = each.outcome_probabilities()[:, 0].T[..., None, None]
-        alive = goes_on * sum(p * np.roll(alive, shift, axis=(1, 2)) for p, shift in zip(chances, OUTCOMES, strict=True))
+        alive = goes_on * sum(
+            p * np.roll(alive, shift, axis=(1, 2)) for p, shift in zip(chances, OUTCOMES, strict=True)
+        )
         survived += alive.sum(axis=(1, 2)).mean()
     return survived
 

@@ -30,6 +30,7 @@ class SpeakerSettings:
     vocabulary: VocabularySource = None
     held_out: float = 0.0
     listeners: tuple[str, ...] = ()
+    test_listeners: tuple[str, ...] = ()
     noise: float = 0.08
     warm_start: PathLike | None = None
     naturalness: float = 0.0
@@ -52,7 +53,6 @@ class SpeakerSettings:
 class LeagueSettings(SpeakerSettings):
     """In each of the `seasons`, a new cracker studies `study` games, and goes on learning through `updates` updates."""
 
-    test_listeners: tuple[str, ...] = ()
     seasons: int = 5
     study: int = 3000
 

@@ -13,7 +13,7 @@ from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.network import WEIGHTS, load_networks, reading_arrays, save_arrays, save_networks
 from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
-from dwenv.files.formats import files_checksum, read_json, write_json
+from dwenv.files.formats import read_json, short_checksum, write_json
 from dwenv.words import Deck, Vocabulary, bundled_deck
 
 CONFIG_FILE, WEIGHTS_FILE, MEMORY_FILE = FILES = "cracker.json", "cracker.npz", "memory.npz"
@@ -47,9 +47,9 @@ def bundled_cracker(name: str, lang: str) -> Cracker:
 class StoredCracker:
     """The listener for a cracker in a folder. Given a name in place of a folder, it plays the bundled one."""
 
-    def __init__(self, source: Path | str) -> None:
-        self._source = source
-        self._loaded = load_cracker(source) if isinstance(source, Path) else None
+    def __init__(self, source: Cracker | Path | str) -> None:
+        self._source = "the adaptive interceptor" if isinstance(source, Cracker) else source
+        self._loaded = load_cracker(source) if isinstance(source, Path) else None if isinstance(source, str) else source
 
     def cracker(self, lang: str) -> Cracker:
         cracker = self._loaded or bundled_cracker(str(self._source), lang)
@@ -62,9 +62,10 @@ class StoredCracker:
             check_deck_size(deck or bundled_deck(lang))
 
     def provenance(self, lang: str) -> Provenance:
-        folder = self._source if isinstance(self._source, Path) else WEIGHTS / lang / self._source
-        files = Provenance((), {"cracker": files_checksum(folder / name for name in FILES)})
-        return Provenance.union([self.cracker(lang).knowledge.provenance(), files])
+        cracker = self.cracker(lang)
+        arrays = [*(layer for name in _NETWORKS for layer in cracker.networks[name].layers), cracker.memory.clues]
+        learned = Provenance((), {"cracker": short_checksum(b"".join(array.tobytes() for array in arrays))})
+        return Provenance.union([cracker.knowledge.provenance(), learned])
 
     def scores(self, turns: TurnBatch) -> Floats:
         return self.cracker(turns.lang).scores(turns)

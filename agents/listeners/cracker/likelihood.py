@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import softmax
 
 from dwenv.agents.interface.lexicon import Array
 from dwenv.agents.listeners.cracker.memory import Memory

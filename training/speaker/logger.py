@@ -12,7 +12,7 @@ LOG_FOLDER = "tensorboard"
 Curves = dict[str, list[tuple[float, float]]]
 
 
-class Journal:
+class Logger:
     """Names are `panel/line`. Whatever a killed run logged after its last checkpoint is dropped."""
 
     def __init__(self, folder: Path, curves: Curves, update: int, unit: str = "update") -> None:

@@ -1,0 +1,95 @@
+"""A benchmark's results, as `benchmark.json` holds them. docs/benchmark.md defines each figure."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from dwenv.evaluation.benchmarking.protocol import VERSION, WITHDRAWN, Protocol
+from dwenv.evaluation.statistics.intervals import Interval
+from dwenv.evaluation.statistics.usage import Usage
+from dwenv.files.formats import read_json
+
+RESULT_FILE = "benchmark.json"
+
+
+class Round(Struct, frozen=True):
+    """`round` counts from 1. `surviving` is the share of games that finish it alive."""
+
+    round: int
+    decoded: float
+    cracked: float | None
+    intervals: dict[str, Interval]
+    surviving: float | None = None
+
+
+class ListenerScore(Struct, frozen=True, omit_defaults=True):
+    """A reader's figures beside the best attacker, or an attacker's beside `judge`."""
+
+    survived: float
+    intervals: dict[str, Interval]
+    decoded: float | None = None
+    cracked: float | None = None
+
+
+class Score(Struct, frozen=True, kw_only=True):
+    """An entrant's figures. Version 1 has no `survived`, and none of the fields after it.
+
+    `uses_reserved_data` is `None` if none was seen to load, but the agent does not say which models it depends on.
+    `games` is the folder of the trial's games, with the guesses that were scored, within the benchmark's folder.
+    """
+
+    agent: str
+    decoded: float
+    cracked: float
+    cracked_unknown_deck: float
+    edge: float
+    reads: float | None
+    cracks: float | None
+    intervals: dict[str, Interval]
+    rounds: list[Round]
+    forfeited: float
+    comparable: bool
+    studied_turns: int
+    survived: float | None = None
+    best_attacker: str | None = None
+    attackers: dict[str, ListenerScore] = {}
+    readers: dict[str, ListenerScore] = {}
+    uses_reserved_data: bool | None = None
+    flags: list[str] = []
+    usage: list[Usage] = []
+    played_with: str | None = None
+    games: str | None = None
+
+
+class Comparison(Struct, frozen=True):
+    """By how many rounds `agent` outlasts `other`, on the same deals."""
+
+    agent: str
+    other: str
+    difference: float
+    interval: Interval
+
+
+class Benchmark(Struct, frozen=True):
+    """`dwenv` is the release that scored it."""
+
+    version: int
+    lang: str
+    entrants: list[Score]
+    dwenv: str | None = None
+    protocol: Protocol | None = None
+    comparisons: list[Comparison] = []
+    warnings: list[str] = []
+
+    def ranked(self) -> list[Score]:
+        return sorted(self.entrants, key=lambda score: (-(score.survived or 0), -score.edge))
+
+
+def is_benchmark(folder: Path) -> bool:
+    return (folder / RESULT_FILE).is_file()
+
+
+def read_benchmark(folder: Path) -> Benchmark:
+    result = read_json(folder / RESULT_FILE, Benchmark, VERSION)
+    return msgspec.structs.replace(result, warnings=[WITHDRAWN]) if result.version == 1 else result

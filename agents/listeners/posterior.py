@@ -53,7 +53,7 @@ def _run(
 
     rows, (history, clues, words) = ratios.locate(turns.lexicon, turns.history, turns.clues, words)
     kind_weights = kind_weights * (turns.history != turns.lexicon.empty)[..., None]
-    count, slots, deck = *history.shape[:2], rows.shape[2]
+    count, slots, deck = *history.shape[:2], len(turns.deck)
     prediction = Prediction(
         *(np.empty((count, slots, *shape), np.float32) for shape in ((words.shape[1], rows.shape[1] - 1), (), ()))
     )

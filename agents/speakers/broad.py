@@ -25,7 +25,7 @@ from dwenv.agents.listeners import posterior
 from dwenv.agents.listeners.knowledge import bundled_knowledge
 from dwenv.agents.listeners.network import Network
 from dwenv.agents.ratings import Ratings, public_ratings
-from dwenv.agents.speakers.broad_words import BroadWords, broad_words
+from dwenv.agents.speakers.broad_words import BroadWords, broad_words, sample_of
 from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import codes_of
@@ -38,7 +38,7 @@ _TYPICAL_ODDS = 10.0
 # A word that fits its keyword less than this would be a decoy, and is given only if there is no other.
 _FAIR_FIT, _UNFAIR_PENALTY = 0.25, 30.0
 _RELIABILITY = np.float32(0.95)
-CRACK, FLOOR, OWN_W = 0.0, -9.0, 0.0
+CRACK, FLOOR, OWN_W, BREADTH = 0.0, -9.0, 0.0, 0.
 _SWEEPS = 2
 _TURNS_AT_ONCE = 128
 EXCLUDED = -1e4
@@ -54,6 +54,7 @@ FEATURES = (
     "own_predictive",
     "rival_predictive",
     "log_own_ratio",
+    "log_breadth",
     "is_near_word",
     "was_given_for_slot",
     "was_given",
@@ -117,6 +118,7 @@ class BroadSpeaker:
 
     def posterior(self, turns: TurnBatch) -> Floats:
         """(turns, slots, deck): what it thinks that an eavesdropper believes."""
+        turns = replace(turns, deck=sample_of(turns.deck))
         return posterior.posterior(self._words(turns).ratios, turns, np.full((*turns.history.shape, 1), _RELIABILITY))
 
     def candidates(self, turn: TurnBatch, count: int, rng: Generator) -> list[Candidate]:
@@ -143,7 +145,7 @@ class BroadSpeaker:
         for sweep, place in np.ndindex(draws.shape[1:]):
             is_last_sweep, terms = sweep == _SWEEPS - 1, search.terms(place)
             leak = CODE_SECRECY * terms["code_information"] + KEYWORD_SECRECY * terms["keyword_information"]
-            leak = leak + CRACK * np.maximum(terms["log_cracked"], FLOOR) + OWN_W * terms["log_own_ratio"]
+            leak = leak + CRACK * np.maximum(terms["log_cracked"], FLOOR) + OWN_W * terms["log_own_ratio"] - BREADTH * terms["log_breadth"]
             utility = READABILITY * terms["log_decoded"] + FAIRNESS * terms["log_read_alone"] - self.secrecy * leak
             # A search does better without near words, which give a keyword away. A network can learn when they pay.
             is_unfair = terms["own_fit"] < _FAIR_FIT
@@ -175,7 +177,7 @@ class _Search:
         in_order = self._turn[:, None], ranks.argsort(axis=1, kind="stable")
         code = np.broadcast_to(np.arange(length), (count, length))
         self._turns = turns = replace(
-            turns, keywords=turns.known_keywords[in_order], history=turns.history[in_order], code=code
+            turns, deck=words.deck, keywords=turns.known_keywords[in_order], history=turns.history[in_order], code=code
         )
         self._candidates = words.candidates(turns)
         self.words = self._candidates.words
@@ -235,6 +237,7 @@ class _Search:
             "code_information": code_information,
             "keyword_information": log_own_ratio - log_odds[place],
             "log_own_ratio": log_own_ratio,
+            "log_breadth": self._candidates.log_breadth[:, place],
             "own_predictive": log_odds[place],
             "rival_predictive": np.delete(log_odds, place, axis=0).max(axis=0),
             "log_cracked": log_odds[place] + np.log(rest[place, 0, :, None]) - log_uniform,

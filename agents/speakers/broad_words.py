@@ -36,6 +36,7 @@ class Candidates(NamedTuple):
     is_near: Array
     fit: Floats
     own_ratio: Floats
+    log_breadth: Floats
 
 
 class BroadWords:
@@ -50,6 +51,7 @@ class BroadWords:
         self._common = Vocabulary(vocabulary[:_COMMON_WORDS])
         self._deck_fit = ratings.fit(self.deck)
         self._deck_usage = self._usage(self._deck_fit)
+        self._log_breadth = np.log(np.append((self._deck_fit > _USUAL_FIT).mean(axis=0), 0) + 0.01, dtype=np.float32)
         self._fit, self._shortlists = WordCache(ratings.fit), WordCache(self._shortlist)
         self.ratios = WordCache(self._ratios)
 
@@ -62,7 +64,7 @@ class BroadWords:
         cosines = turns.vectors(self._table, turns.known_keywords) @ near_vectors.mT
         near_fit = _fit_by_cosine(cosines).swapaxes(0, 1).reshape(*attribute_fit.shape[:3], NEAR_WORDS)
         return Candidates(
-            words, columns < 0, np.concatenate([attribute_fit, near_fit], axis=3), shortlists["own ratio"]
+            words, columns < 0, np.concatenate([attribute_fit, near_fit], axis=3), shortlists["own ratio"], self._log_breadth[columns]
         )
 
     def _shortlist(self, keywords: Sequence[str]) -> Array:

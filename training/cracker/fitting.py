@@ -9,24 +9,26 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 
-from dwenv.agents.interface.lexicon import positions_in
+from dwenv.agents.interface.lexicon import Integers, positions_in
 from dwenv.agents.interface.turns import TurnBatch, in_parts
 from dwenv.agents.listeners.cracker.listener import (
-    PLACE_AND_ROUND_INPUTS,
     Cracker,
     CrackerConfig,
     code_cell_matrix,
-    place_and_round,
+    kind_features,
     score_codes,
 )
 from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.network import Network
 from dwenv.agents.listeners.posterior import OTHER, OWN
+from dwenv.agents.vectors.neighbours import neighbours
+from dwenv.agents.vectors.table import Floats
 from dwenv.training.networks import TrainableNetwork, minimise, new_network
 from dwenv.training.revealed import RevealedTurns, code_numbers
 
 _FOLDS = 4
-_BANDS, _BAND_WEIGHT = (4, 40), 0.3
+# A clue is of the first kind if its keyword is among its 4 nearest in the deck, and of the second if among its 40.
+_BANDS = (4, 40)
 _TURNS_IN_BATCH, _PAIRS_IN_BATCH = 256, 2**15
 
 
@@ -40,8 +42,8 @@ class Fold(NamedTuple):
 class Recipe(NamedTuple):
     """The likelihood learns from at most `pairs` pairs of a word and a keyword."""
 
-    pairs: int = 3_000_000
-    likelihood_steps: int = 300
+    pairs: int = 9_000_000
+    likelihood_steps: int = 1200
     likelihood_rate: float = 1e-2
     epochs: float = 6.0
     scorer_rate: float = 4e-3
@@ -56,10 +58,9 @@ def new_cracker(
     """With random weights. The `example` turns show how many features there are."""
     pair_features = Cracker(config, {}, Memory.empty()).pair_features(example)([""])[0].shape[-1]
     networks = {
-        "likelihood": new_network((pair_features, 24, 1 + kinds), rng, last_scale=0.1),
-        "kinds": new_network((PLACE_AND_ROUND_INPUTS, 1 + kinds), rng, last_scale=0),
+        "likelihood": new_network((pair_features, 32, 1 + kinds), rng, last_scale=0.1),
+        "kinds": new_network((kind_features(np.ones((1, kinds), np.float32), *np.zeros((2, 1), int)).shape[1], 16, kinds), rng),
     }
-    networks["kinds"].layers[0][-1, 0] = -2
     cell_features = Cracker(config, networks, Memory.empty()).features(example[:1].for_interceptor()).shape[-1]
     networks["cells"] = new_network((cell_features, width, code_width), rng)
     networks["codes"] = new_network((code_width, code_width, 1), rng)
@@ -78,10 +79,13 @@ def fit_networks(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe: 
     networks = dict(start.networks)
     if "deck" in start.config.evidence:
         networks |= fit_likelihood(start, folds, rng, recipe)
+    crackers = [Cracker(start.config, networks, fold.memory) for fold in folds]
+    if "deck" in start.config.evidence and start.kinds > 1:
+        networks["kinds"] = fit_kinds(crackers, folds, rng, recipe)
     features, codes = [], []
-    for turns, memory in folds:
+    for cracker, (turns, _) in zip(crackers, folds, strict=True):
+        cracker.networks["kinds"] = networks["kinds"]
         if len(exposed := turns[turns.is_exposed()]):
-            cracker = Cracker(start.config, networks, memory)
             cracker.describe_new_words(exposed)
             features.append(torch.from_numpy(in_parts(cracker.features, exposed.for_interceptor(), 256)))
             codes.append(torch.from_numpy(code_numbers(exposed)))
@@ -110,30 +114,56 @@ def fit_likelihood(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe
     batches = [batch for fold in folds for batch in _word_batches(start, fold, words_in_fold, rng)]
     if not batches:
         return {}
-    likelihood, kinds = (TrainableNetwork(start.networks[name]) for name in ("likelihood", "kinds"))
+    likelihood = TrainableNetwork(start.networks["likelihood"])
     mean_uses = sum(len(batch.word) for batch in batches) / len(batches)
 
     def loss() -> Tensor:
         batch = batches[rng.integers(len(batches))]
         # (words, 1 + kinds, deck)
-        log_posterior = likelihood(batch.features).mT.contiguous().log_softmax(dim=2)
-        others = log_posterior[batch.word[:, None], OTHER, batch.other_keywords]
-        by_kind = log_posterior[batch.word, OWN:, batch.own_keyword]
-        # A clue that is noise says nothing of its keyword.
-        with_noise = pad(by_kind, (1, 0), value=-np.log(deck_size))
-        log_weights = kinds(batch.place_and_round).log_softmax(dim=1)
-        mixed = (log_weights + with_noise).logsumexp(dim=1)
-        # Each kind also learns the clues of one band of nearness, which keeps the kinds apart.
-        bands = by_kind.shape[1]
-        of_band = by_kind.gather(
-            1, (batch.nearness_rank[:, None] >= torch.tensor(_BANDS[: bands - 1])).sum(dim=1, keepdim=True)
-        )
-        return -(mixed.sum() + _BAND_WEIGHT * of_band.sum() + others.sum()) / mean_uses
+        logits = likelihood(batch.features).mT.contiguous()
+        others = logits[:, OTHER].log_softmax(dim=1)[batch.word[:, None], batch.other_keywords]
+        # log P(kind, keyword | word)
+        joint = logits[:, OWN:].flatten(1).log_softmax(dim=1).unflatten(1, (-1, deck_size))
+        return -(joint[batch.word, batch.kind, batch.own_keyword].sum() + others.sum()) / mean_uses
 
-    # The kinds' weights are few, and must be able to move far in a short study.
-    groups = [{"params": likelihood.parameters()}, {"params": kinds.parameters(), "lr": 0.1}]
-    minimise(loss, groups, steps=recipe.likelihood_steps, learning_rate=recipe.likelihood_rate)
-    return {"likelihood": likelihood.network(), "kinds": kinds.network()}
+    minimise(loss, likelihood.parameters(), steps=recipe.likelihood_steps, learning_rate=recipe.likelihood_rate)
+    return {"likelihood": likelihood.network()}
+
+
+def fit_kinds(crackers: Sequence[Cracker], folds: Sequence[Fold], rng: Generator, recipe: Recipe) -> Network:
+    """Learn each clue's kind from its word, its place, its round and the other clues of its turn."""
+    features, kinds = [], []
+    for cracker, (turns, _) in zip(crackers, folds, strict=True):
+        places = np.arange(turns.clues.shape[1])
+        features.append(kind_features(cracker.kind_shares(turns, turns.clues), places, turns.round[:, None]))
+        kinds.append(_kinds_of(cracker, turns, turns.clues.ravel(), turns.targets().ravel()))
+    inputs, labels = torch.from_numpy(np.concatenate(features)).flatten(0, 1), torch.from_numpy(np.concatenate(kinds))
+    network = TrainableNetwork(crackers[0].networks["kinds"])
+
+    def loss() -> Tensor:
+        batch = torch.from_numpy(rng.integers(len(labels), size=1024))
+        return cross_entropy(network(inputs[batch]), labels[batch])
+
+    minimise(loss, network.parameters(), steps=recipe.likelihood_steps, learning_rate=2e-2)
+    return network.network()
+
+
+def _kinds_of(cracker: Cracker, turns: TurnBatch, clues: Integers, keywords: Integers) -> Integers:
+    """(clues,): the band in which each keyword ranks among the deck's, by its cosine with the clue."""
+    if cracker.kinds == 1:
+        return np.zeros(len(clues), np.intp)
+    tables = cracker.knowledge.tables
+
+    def vectors(words: Integers) -> tuple[Floats, Integers]:
+        distinct, rows = np.unique(words, return_inverse=True)
+        return np.hstack([turns.vectors(table, distinct) for table in tables]), rows
+
+    (clue_vectors, clue_rows), (keyword_vectors, keyword_rows) = vectors(clues), vectors(keywords)
+    cosines = clue_vectors @ np.hstack([neighbours(table, turns.deck).vectors for table in tables]).T
+    edges = np.minimum(_BANDS[: cracker.kinds - 1], len(turns.deck) - 1)
+    thresholds = -np.partition(-cosines, edges, axis=1)[:, edges]
+    own = (clue_vectors @ keyword_vectors.T)[clue_rows, keyword_rows]
+    return np.asarray((own[:, None] <= thresholds[clue_rows]).sum(axis=1))
 
 
 class _WordBatch(NamedTuple):
@@ -143,8 +173,7 @@ class _WordBatch(NamedTuple):
     word: Tensor
     own_keyword: Tensor
     other_keywords: Tensor
-    place_and_round: Tensor
-    nearness_rank: Tensor
+    kind: Tensor
 
 
 def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -> list[_WordBatch]:
@@ -152,8 +181,11 @@ def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -
     deck_rows = positions_in(fold.turns.deck)(fold.turns.lexicon, fold.turns.known_keywords)
     in_deck = (deck_rows >= 0).all(axis=1)
     turns, deck_rows = fold.turns[in_deck], deck_rows[in_deck]
+    if not len(turns):
+        return []
     words = rng.permutation(np.unique(turns.clues))[:most_words]
     pair_features = Cracker(start.config, {}, fold.memory).pair_features(turns)
+    kinds = _kinds_of(start, turns, turns.clues.ravel(), turns.targets().ravel()).reshape(turns.clues.shape)
     batches, size = [], 1 + _PAIRS_IN_BATCH // len(turns.deck)
     for first in range(0, len(words), size):
         chosen = np.sort(words[first : first + size])
@@ -164,9 +196,6 @@ def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -
             chosen.searchsorted(turns.clues[turn, place]),
         )
         own, others = deck_rows[turn][is_own], deck_rows[turn][~is_own].reshape(len(turn), -1)
-        # The first features are the tables' cosines.
-        nearness = features[..., : len(start.knowledge.tables)].sum(axis=2)
-        ranks = (-nearness).argsort(axis=1).argsort(axis=1)[word, own]
-        arrays = features, word, own, others, place_and_round(place, turns.round[turn]), ranks
+        arrays = features, word, own, others, kinds[turn, place]
         batches.append(_WordBatch(*map(torch.from_numpy, arrays)))
     return batches

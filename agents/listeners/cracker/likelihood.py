@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import softmax
 
 from dwenv.agents.interface.lexicon import Array
 from dwenv.agents.listeners.cracker.memory import Memory
@@ -65,13 +66,21 @@ class PairFeatures:
 
 
 def likelihood_ratios(features: PairFeatures, network: Network, words: Sequence[str]) -> Floats:
-    """(words, 1 + kinds, deck), as `dwenv.agents.listeners.posterior` defines them."""
+    """(words, 1 + kinds, deck + 1), as `dwenv.agents.listeners.posterior` defines them.
+
+    The last column is no keyword's. It holds P(kind | word).
+    """
     logits = np.concatenate([np.ascontiguousarray(network(part).mT) for part in features(words)])
-    ratios: Floats = np.exp(np.maximum(logits - logits.max(axis=2, keepdims=True), -30))
-    ratios /= ratios.mean(axis=2, keepdims=True)
+    peaks = logits.max(axis=2, keepdims=True)
+    ratios = np.exp(np.maximum(logits - peaks, -30))
+    means = ratios.mean(axis=2, keepdims=True)
+    ratios /= means
     ratios[:, OTHER] = ratios[:, OTHER].clip(_LEAST_OTHER_RATIO, _MOST_OTHER_RATIO)
     ratios[:, OWN:] = np.maximum(ratios[:, OWN:], _LEAST_OWN_RATIO) / ratios[:, OTHER, None]
-    return ratios
+    # The kinds share one softmax over (kind, keyword).
+    kind_shares = peaks + np.log(means)
+    kind_shares[:, OWN:] = softmax(kind_shares[:, OWN:], axis=1)
+    return np.concatenate([ratios, kind_shares], axis=2)
 
 
 @lru_cache(maxsize=4)

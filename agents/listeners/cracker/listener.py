@@ -17,7 +17,7 @@ from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.cracker.spelling import SHAPE, cached_spelling_keys
 from dwenv.agents.listeners.knowledge import Knowledge, Source, bundled_knowledge, join_features
 from dwenv.agents.listeners.network import Network
-from dwenv.agents.listeners.posterior import Prediction
+from dwenv.agents.listeners.posterior import OWN, Prediction
 from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import RANGES
@@ -30,7 +30,6 @@ MAX_KEYWORDS = 20_000
 _PLACES, _SLOTS = RANGES["code_length"][1], RANGES["slots"][1]
 # Later rounds share the weights of this one.
 _ROUNDS = 8
-PLACE_AND_ROUND_INPUTS = _PLACES + _ROUNDS
 _TURNS_AT_ONCE = 256
 
 
@@ -47,7 +46,7 @@ class Cracker:
     """It has four `networks`.
 
     - `likelihood`: from `PairFeatures` to the logits that a keyword is another slot's, and the clue's own by kind.
-    - `kinds`: from a past clue's place and round to the logits that it was noise, and that it was of each kind.
+    - `kinds`: from `kind_features` to the logits that a clue was of each kind: near its keyword, further, or far.
     - `cells`: from `features` to a score and a short vector for each clue and slot.
     - `codes`: from the sum of a code's vectors to a correction of its score.
     """
@@ -62,6 +61,10 @@ class Cracker:
     @property
     def knowledge(self) -> Knowledge:
         return bundled_knowledge(self.config.source, self.config.lang)
+
+    @property
+    def kinds(self) -> int:
+        return int(self.networks["likelihood"].layers[-1].shape[1]) - 1
 
     def scores(self, turns: TurnBatch) -> Floats:
         """For each clue and slot, the logit of the best code that pairs them. So the best total is the best code."""
@@ -94,6 +97,9 @@ class Cracker:
         parts = [of_slots[:, None], np.eye(_PLACES)[None, :length, None], self._matches(turns, counts)]
         if "deck" in evidence:
             parts += self._deck_features(prediction or self.predict(turns), counts)
+        if "deck" in evidence and self.kinds > 1:
+            inputs = kind_features(self.kind_shares(turns, turns.clues), np.arange(length), turns.round[:, None])
+            parts.append(3 * softmax(self.networks["kinds"](inputs), axis=2)[:, :, None])
         if "vectors" in evidence:
             parts += _with_leads(self._cosines(turns))
         if "spelling" in evidence:
@@ -114,11 +120,23 @@ class Cracker:
 
     def kind_weights(self, turns: TurnBatch) -> Floats:
         """(turns, slots, rounds, kinds): the probability that each past clue was of each kind."""
-        rounds = np.arange(turns.history.shape[2])
-        # The last row is for a place that is unknown.
-        inputs = place_and_round(np.array([*range(_PLACES), -1])[:, None], rounds)
-        by_place_and_round: Floats = softmax(self.networks["kinds"](inputs), axis=2)[..., 1:]
-        return by_place_and_round[turns.places, rounds]
+        is_clue = turns.history != turns.lexicon.empty
+        if self.kinds == 1:
+            return is_clue[..., None].astype(np.float32)
+        # By round, so that the clues of one turn lie on one axis.
+        inputs = kind_features(
+            self.kind_shares(turns, turns.history).swapaxes(1, 2) * is_clue.mT[..., None],
+            turns.places.mT,
+            np.arange(turns.history.shape[2])[:, None],
+        )
+        weights: Floats = np.ascontiguousarray(softmax(self.networks["kinds"](inputs), axis=3).swapaxes(1, 2))
+        return weights
+
+    def kind_shares(self, turns: TurnBatch, words: Integers) -> Floats:
+        """The shape of `words`, then kinds: P(kind | word)."""
+        ratios, [rows] = self.ratios(turns).locate(turns.lexicon, words)
+        shares: Floats = ratios[rows, OWN:, -1]
+        return shares
 
     def describe_new_words(self, turns: TurnBatch) -> None:
         """Computing many words' likelihoods at once is several times faster than a few at a time."""
@@ -170,9 +188,14 @@ def code_cell_matrix(slots: int, length: int) -> Floats:
     return matrix
 
 
-def place_and_round(place: Integers, round: Integers) -> Floats:
-    """One-hot codes of the two, which broadcast. A place of -1 is none."""
-    return join_features([place[..., None] == np.arange(_PLACES), np.eye(_ROUNDS)[np.minimum(round, _ROUNDS - 1)]])
+def kind_features(shares: Floats, place: Integers, round: Integers) -> Floats:
+    """(..., a turn's clues, features): the kind shares of a clue and of the turn's others, its place and its round.
+
+    `place` and `round` broadcast against `shares` without its last axis. A place of -1 is unknown.
+    """
+    of_others = shares.sum(axis=-2, keepdims=True) - shares
+    one_hots = [place[..., None] == np.arange(_PLACES), np.eye(_ROUNDS)[np.minimum(round, _ROUNDS - 1)]]
+    return join_features([np.log(shares + 0.01), of_others, *one_hots])
 
 
 def check_deck_size(deck: Deck) -> None:

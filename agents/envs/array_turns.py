@@ -7,7 +7,7 @@ import numpy as np
 
 from dwenv.agents.interface.lexicon import Lexicon
 from dwenv.agents.interface.turns import NO_PLACE, TurnBatch, places_of
-from dwenv.envs.arrays.state import Array
+from dwenv.envs.arrays.state import INTERCEPTIONS, MISCOMMUNICATIONS, Array
 from dwenv.rules.sets import Role
 from dwenv.words import Deck
 
@@ -52,13 +52,22 @@ class ArrayTurns:
         )
 
     def revealed(self, games: Array, teams: Array, rounds: Array) -> TurnBatch:
-        """One finished turn of each game, with its history, clues, keywords and code. None may be a forfeit."""
+        """One finished turn of each game, with its history, clues, keywords and code. None may be a forfeit.
+
+        Its `tokens` are only those that this team's own codes have earned.
+        """
         turns = self.now("decoder", games, teams)
         turn, is_earlier = np.arange(len(games)), np.arange(turns.history.shape[2]) < rounds[:, None, None]
         code = self._games.tables.codes[self._games.shown.turns[games, teams, rounds, 0]]
+        # (turns, rounds) each: the numbers of the code and of the two guesses.
+        past_code, decode, intercept = np.moveaxis(self._games.shown.turns[games, teams, : is_earlier.shape[2]], 2, 0)
+        tokens = np.zeros_like(turns.tokens)
+        tokens[:, 0, MISCOMMUNICATIONS] = ((decode != past_code) & is_earlier[:, 0]).sum(axis=1)
+        tokens[:, 1, INTERCEPTIONS] = ((intercept == past_code) & is_earlier[:, 0]).sum(axis=1)
         return replace(
             turns,
             round=rounds,
+            tokens=tokens,
             history=np.where(is_earlier, turns.history, self.lexicon.empty),
             places=np.where(is_earlier, turns.places, np.int8(NO_PLACE)),
             clues=turns.history[turn[:, None], code, rounds[:, None]],

@@ -167,7 +167,8 @@ class TurnBatch:
 
     def for_interceptor(self) -> "TurnBatch":
         """The same turns without their secrets."""
-        return replace(self, keywords=None, code=None)
+        tokens = self.tokens if self.keywords is None else self.tokens[:, ::-1]
+        return replace(self, tokens=tokens, keywords=None, code=None)
 
 
 def in_parts(function: Callable[[TurnBatch], Array], turns: TurnBatch, size: int) -> Array:

@@ -1,10 +1,10 @@
-"""A speaker of broad attributes, such as "metal" or "loud". It searches for a turn that is easy to read and says little.
+"""A speaker of broad attributes, such as "metal" or "loud". It searches for clues that are easy to read and say little.
 
-It samples the clues one at a time, each given the others (Gibbs sampling), with probability proportional to exp(utility):
+It samples the clues one at a time, each given the others (Gibbs sampling), with odds of exp(utility):
 
-    utility = READABILITY x log P(the teammate decodes the code) + FAIRNESS x log P(it reads this clue alone)
-              - secrecy x (CODE_SECRECY x what an eavesdropper learns of the code
-                           + KEYWORD_SECRECY x what it learns of the keyword)
+    utility = READABILITY x log P(the teammate decodes the code)
+              - secrecy x CODE_SECRECY x log (an eavesdropper's belief in the true code / chance)
+              + secrecy x KEYWORD_SECRECY x log (the share of the deck that the clue fits)
 
 A trained speaker makes the same draft, and then revises each clue with a network's output added to the utility.
 """
@@ -30,15 +30,16 @@ from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import codes_of
 
-READABILITY, FAIRNESS, CODE_SECRECY, KEYWORD_SECRECY = 20.0, 1.0, 3.0, 1.0
+READABILITY, CODE_SECRECY, KEYWORD_SECRECY = 28.0, 4.5, 3.0
+# Misleading an eavesdropper further than this earns nothing, since one that has studied the speaker would notice.
+_LEAST_LOG_CRACKED = -1.0
 # The teammate is modelled as choosing a slot with odds (_LEAST_FIT + fit) ^ _READER_SHARPNESS.
 _LEAST_FIT, _READER_SHARPNESS = 0.1, 2.0
 # Before a clue is chosen, it is expected to give its own slot these odds.
 _TYPICAL_ODDS = 10.0
 # A word that fits its keyword less than this would be a decoy, and is given only if there is no other.
-_FAIR_FIT, _UNFAIR_PENALTY = 0.25, 30.0
+_FAIR_FIT, _UNFAIR_PENALTY = 0.2, 30.0
 _RELIABILITY = np.float32(0.95)
-CRACK, FLOOR, OWN_W, BREADTH = 0.0, -9.0, 0.0, 0.
 _SWEEPS = 2
 _TURNS_AT_ONCE = 128
 EXCLUDED = -1e4
@@ -48,12 +49,10 @@ FEATURES = (
     "own_fit",
     "rival_fit",
     "log_cracked",
-    "log_confidence",
-    "code_information",
+    "confidence",
     "keyword_information",
     "own_predictive",
     "rival_predictive",
-    "log_own_ratio",
     "log_breadth",
     "is_near_word",
     "was_given_for_slot",
@@ -144,9 +143,9 @@ class BroadSpeaker:
         utilities, features = [], []
         for sweep, place in np.ndindex(draws.shape[1:]):
             is_last_sweep, terms = sweep == _SWEEPS - 1, search.terms(place)
-            leak = CODE_SECRECY * terms["code_information"] + KEYWORD_SECRECY * terms["keyword_information"]
-            leak = leak + CRACK * np.maximum(terms["log_cracked"], FLOOR) + OWN_W * terms["log_own_ratio"] - BREADTH * terms["log_breadth"]
-            utility = READABILITY * terms["log_decoded"] + FAIRNESS * terms["log_read_alone"] - self.secrecy * leak
+            leak = CODE_SECRECY * np.maximum(terms["log_cracked"], _LEAST_LOG_CRACKED)
+            leak -= KEYWORD_SECRECY * terms["log_breadth"]
+            utility = READABILITY * terms["log_decoded"] - self.secrecy * leak
             # A search does better without near words, which give a keyword away. A network can learn when they pay.
             is_unfair = terms["own_fit"] < _FAIR_FIT
             utility -= np.float32(_UNFAIR_PENALTY) * (is_unfair | (terms["is_near_word"] & (self.network is None)))
@@ -221,27 +220,16 @@ class _Search:
         reader_rest, rest = np.prod([np.ones((2, *codes.shape[:2], len(self._turn)), np.float32), *others], axis=0)
         # The true code comes first in its group.
         reader_total = (reader_odds * reader_rest.sum(axis=1)[..., None]).sum(axis=0)
-        rest_totals = rest.sum(axis=1)
-        slot_weights = odds * rest_totals[..., None]
-        total, log_odds = slot_weights.sum(axis=0), np.log(odds)
-        # The posterior over codes is odds x rest / total. Its divergence from uniform is E[log posterior] + log(codes).
-        mean_log_rest = (rest * np.log(rest)).sum(axis=1) / rest_totals
-        log_uniform = np.log(total / np.float32(codes[..., 0].size))
-        code_information = (slot_weights * (log_odds + mean_log_rest[..., None])).sum(axis=0) / total - log_uniform
-        log_own_ratio = np.log(self._candidates.own_ratio[:, place])
+        total = (odds * rest.sum(axis=1)[..., None]).sum(axis=0)
+        # The eavesdropper's posterior over codes is odds x rest / total.
+        over_chance = np.float32(codes[..., 0].size) / total
         return {
             "log_decoded": np.log(reader_odds[place] * reader_rest[place, 0, :, None] / reader_total),
-            "log_read_alone": np.log(reader_odds[place] / reader_odds.sum(axis=0)),
+            "log_cracked": np.log(odds[place] * rest[place, 0, :, None] * over_chance),
+            "confidence": (odds * rest.max(axis=1)[..., None]).max(axis=0) / total,
             "own_fit": self._candidates.fit[place, :, place],
-            "is_near_word": self._candidates.is_near[:, place],
-            "code_information": code_information,
-            "keyword_information": log_own_ratio - log_odds[place],
-            "log_own_ratio": log_own_ratio,
             "log_breadth": self._candidates.log_breadth[:, place],
-            "own_predictive": log_odds[place],
-            "rival_predictive": np.delete(log_odds, place, axis=0).max(axis=0),
-            "log_cracked": log_odds[place] + np.log(rest[place, 0, :, None]) - log_uniform,
-            "log_confidence": (log_odds + np.log(rest.max(axis=1))[..., None]).max(axis=0) - log_uniform,
+            "is_near_word": self._candidates.is_near[:, place],
         }
 
     def features(self, place: int, terms: dict[str, Array]) -> Floats:
@@ -260,6 +248,11 @@ class _Search:
             "one_interception_left": turns.tokens[:, 1, 0] >= turns.rules.tokens - 1,
         }
         named = terms | {name: each[:, None] for name, each in of_turns.items()}
+        reader_odds, odds = self._reader_odds[:, :, place], self._eavesdropper_odds[:, :, place]
+        named["log_read_alone"] = np.log(reader_odds[place] / reader_odds.sum(axis=0))
+        named["own_predictive"] = np.log(odds[place])
+        named["rival_predictive"] = np.log(np.delete(odds, place, axis=0).max(axis=0))
+        named["keyword_information"] = np.log(self._candidates.own_ratio[:, place]) - named["own_predictive"]
         named["rival_fit"] = np.delete(self._candidates.fit[:, :, place], place, axis=0).max(axis=0)
         named["was_given_for_slot"], named["was_given"] = was_given[place], was_given.any(axis=0)
         features = np.empty((len(FEATURES), *words.shape), np.float32)

@@ -15,21 +15,23 @@ from dwenv.agents.vectors.table import Floats
 from dwenv.words import Deck, Vocabulary, broad_vocabulary, bundled_vocabulary
 from dwenv.words.spelling import resembles
 
-ATTRIBUTES, NEAR_WORDS = 32, 4
+ATTRIBUTES, NEAR_WORDS = 36, 4
+_BREADTH_PRIORITY = 0.1
 # Near words come from this many of the commonest words.
 _COMMON_WORDS = 10_000
 # Past this size, the eavesdropper's posterior is over an even sample of the deck.
 _MOST_KEYWORDS = 4000
 # The eavesdropper expects an attribute to be given once its fit passes _USUAL_FIT, and a near word by its cosine.
-_USUAL_FIT, _FIT_SOFTNESS, _LEAST_USAGE, _COSINE_SHARPNESS = 0.4, 0.1, 0.02, 12.0
+_USUAL_FIT, _FIT_SOFTNESS, _LEAST_USAGE, _COSINE_SHARPNESS = 0.25, 0.07, 0.01, 12.0
 # The share by which a keyword that fits a clue is less likely to be in another slot.
-_AVOIDANCE = 0.7
+_AVOIDANCE = 0.8
 
 
 class Candidates(NamedTuple):
-    """`words`, `is_near` and `own_ratio` are (turns, clues, candidates). `fit` has the slots on an axis before those.
+    """`fit` is (slots, turns, clues, candidates), and the others lack its first axis.
 
-    `own_ratio` is the eavesdropper's likelihood ratio for the true keyword.
+    `own_ratio` is the eavesdropper's likelihood ratio for the true keyword. A word's breadth is the share of the deck
+    that it fits.
     """
 
     words: Integers
@@ -81,7 +83,9 @@ class BroadWords:
             # The strictest ban of any rules: a clue that shares a character with its keyword is read by spelling.
             banned = self._vocabulary.banned_by((keyword,), bans_characters=True)
             is_usable = (self._attribute_words >= 0) & ~np.isin(self._attribute_words, banned)
-            columns = smallest(np.where(is_usable, -fit, np.inf), ATTRIBUTES)
+            # Of the attributes that fit about as well, the broader ones come first.
+            priority = fit + _BREADTH_PRIORITY * self._log_breadth[:-1]
+            columns = smallest(np.where(is_usable, -priority, np.inf), ATTRIBUTES)
             cosines = common_vectors @ vector
             cosines[banned[banned < len(cosines)]] = -1
             nearest = smallest(-cosines, 8 * NEAR_WORDS).tolist()

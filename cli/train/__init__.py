@@ -5,7 +5,7 @@ import typer
 from dwenv.cli.train.choice import choice
 from dwenv.cli.train.cracker import cracker
 from dwenv.cli.train.dual import dual
-from dwenv.cli.train.expert import expert
+from dwenv.cli.train.bundled import expert, judge
 from dwenv.cli.train.generator import generator
 from dwenv.cli.train.speakers import league, policy
 from dwenv.cli.train.transfer import transfer
@@ -19,3 +19,4 @@ app.command()(policy)
 app.command()(league)
 app.command()(cracker)
 app.command()(expert)
+app.command()(judge)

@@ -41,6 +41,7 @@ def frozen_vectors(lang: str, folder: Path) -> Floats:
     for model in (*ENCODERS[lang], *EMBEDDINGS[lang]):
         if not (file := folder / f"{lang}-{model.rpartition('/')[2]}.npy").exists():
             states = encode_words(WordEncoder(model), words) if model in ENCODERS[lang] else _token_means(model, words)
+            folder.mkdir(parents=True, exist_ok=True)
             np.save(file, states.astype(np.float16))
         parts.append(reduce_states(np.load(file).astype(np.float32), _DIM_OF_EACH_MODEL))
     return np.hstack(parts)

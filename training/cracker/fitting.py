@@ -29,6 +29,7 @@ from dwenv.training.revealed import RevealedTurns, code_numbers
 _FOLDS = 4
 # A clue is of the first kind if its keyword is among its 4 nearest in the deck, and of the second if among its 40.
 _BANDS = (4, 40)
+_LEAST_STEPS = 10
 _TURNS_IN_BATCH, _PAIRS_IN_BATCH = 256, 2**15
 
 
@@ -102,7 +103,7 @@ def fit_scorer(start: Cracker, features: Tensor, codes: Tensor, rng: Generator, 
         return cross_entropy(score_codes(features[batch], cells, cell_network, code_network), codes[batch])
 
     parameters = [*cell_network.parameters(), *code_network.parameters()]
-    steps = 1 + round(recipe.epochs * len(codes) / _TURNS_IN_BATCH)
+    steps = _LEAST_STEPS + round(recipe.epochs * len(codes) / _TURNS_IN_BATCH)
     minimise(loss, parameters, steps=steps, learning_rate=recipe.scorer_rate, weight_decay=0.02)
     return {"cells": cell_network.network(), "codes": code_network.network()}
 

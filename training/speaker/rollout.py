@@ -59,17 +59,17 @@ class Arena:
     def play(
         self, speaker: BroadSpeaker, decoder: HiddenDecoder, interceptor: Interceptor, samples: int, rng: Generator
     ) -> list[Round]:
-        """A game that would end keeps its tokens and goes on, so that the late rounds are practised as often."""
+        """A game that would end is valued as if it had kept its tokens, so that the late rounds are practised as often."""
         self._env.reset(int(rng.integers(2**62)))
         games, rules, rounds = len(self._games), self.rules, []
         tokens = np.zeros((games, 2), np.intp)
+        # In half of the games the speaker is not told of interceptions, as when an attacker studies them afterwards.
+        sees_interceptions = rng.random((games, 1)) < 0.5
         # A decoder's errors last for the whole game.
         noise = rng.standard_normal((games, _NOISE_COLUMNS, rules.slots), np.float32).repeat(samples, axis=0)
         state = describe_state(speaker, self._turns.now("encoder", self._games, self._red))
         for _ in range(rules.rounds):
             turns = self._turns.now("encoder", self._games, self._red)
-            turns.tokens[:] = 0
-            turns.tokens[:, 0, 1], turns.tokens[:, 1, 0] = tokens.T
             turns = turns[self._games.repeat(samples)]
             choices = speaker.choose(turns, rng, with_features=samples > 1)
             turns = replace(turns, clues=choices.clues)
@@ -83,9 +83,12 @@ class Arena:
                 Round(by_game, decoded.reshape(games, -1), cracked.reshape(games, -1), tokens, state, next_states)
             )
 
-            self._env.step({"clues": by_game.clues[:, :1]})
-            self._env.step({"decode": self._red[:, None], "intercept": self._red[:, None]})
             lost = rng.random((games, 2)) < np.column_stack([1 - decoded, cracked])[::samples]
+            code = code_numbers(turns)[::samples, None]
+            wrong = (code + 1) % len(rules.codes)
+            self._env.step({"clues": by_game.clues[:, :1]})
+            is_seen = lost[:, 1:] & sees_interceptions
+            self._env.step({"decode": np.where(lost[:, :1], wrong, code), "intercept": np.where(is_seen, code, wrong)})
             tokens = np.where(is_alive(rules, tokens + lost)[:, None], tokens + lost, tokens)
             state = next_states[:, 0]
         return rounds

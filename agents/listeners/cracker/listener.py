@@ -94,7 +94,9 @@ class Cracker:
         """(turns, clues, slots, features). A caller that has `predict(turns)` already can give it."""
         counts, length, evidence = turns.clue_counts(), turns.clues.shape[1], self.config.evidence
         of_slots = np.stack(np.broadcast_arrays(2 / (1 + counts), counts == 0, turns.round[:, None] / 4), axis=-1)
-        parts = [of_slots[:, None], np.eye(_PLACES)[None, :length, None], self._matches(turns, counts)]
+        # A speaker may take more risks once it has been intercepted, and fewer once it has been missed.
+        has_token = turns.tokens[:, None, None, (0, 1), (0, 1)] > 0
+        parts = [of_slots[:, None], has_token, np.eye(_PLACES)[None, :length, None], self._matches(turns, counts)]
         if "deck" in evidence:
             parts += self._deck_features(prediction or self.predict(turns), counts)
         if "deck" in evidence and self.kinds > 1:

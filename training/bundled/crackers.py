@@ -1,0 +1,89 @@
+"""The crackers that ship. They learn from many kinds of speaker, so that they need no study, or only a short one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from numpy.random import Generator
+
+from dwenv.agents.listeners.cracker.files import save_cracker
+from dwenv.agents.listeners.cracker.listener import Cracker, CrackerConfig, Evidence
+from dwenv.agents.listeners.cracker.memory import Memory
+from dwenv.agents.listeners.knowledge import Source
+from dwenv.agents.listeners.network import WEIGHTS
+from dwenv.evaluation.runs.runner import Run
+from dwenv.replays.sample import written_games
+from dwenv.rules.records import Record
+from dwenv.training.cracker.fitting import Fold, Recipe, fit_networks, new_cracker
+from dwenv.training.revealed import RevealedTurns
+from dwenv.words import Deck, bundled_deck, bundled_vocabulary
+from dwenv.words.written_clues import split_clues
+
+_SPEAKERS = {"embedding": 250, "embedding,vectors=corpus": 150, "pragmatic": 250, "broad": 900, "broad,secrecy=0.3": 300}
+# These also play with keywords that are in no deck, so that a cracker learns when not to trust its posterior.
+_FOREIGN_SPEAKERS = {"embedding": 200, "embedding,vectors=corpus": 100, "pragmatic": 100}
+_WRITTEN_GAMES, _SIGNAL_GAMES, _REMEMBERED_GAMES = 1500, 200, 100
+_RECIPE = Recipe(pairs=12_000_000, likelihood_steps=2000, epochs=12)
+
+
+class Design(NamedTuple):
+    """`width` is the hidden width of the network for cells, and `code_width` that for codes."""
+
+    source: Source
+    evidence: tuple[Evidence, ...]
+    kinds: int = 3
+    width: int = 48
+    code_width: int = 16
+
+
+DESIGNS = {
+    "expert-cracker": Design("public", ("deck", "vectors"), kinds=1, width=24, code_width=4),
+    "public-cracker": Design("public", ("deck", "vectors", "spelling")),
+    "reserved-cracker": Design("all", ("deck", "vectors", "spelling")),
+    "reserved-cracker-no-deck": Design("all", ("vectors", "spelling")),
+    "spelling-cracker": Design("public", ("spelling",)),
+}
+
+
+def make_crackers(names: Sequence[str], lang: str, rng: Generator) -> None:
+    """A part of each speaker's games is learned with a memory of some others. The crackers are saved with none."""
+    folds = []
+    for games in _games_by_speaker(lang, rng):
+        turns, deals = RevealedTurns.of(games)
+        is_remembered, has_memory = deals < _REMEMBERED_GAMES, deals % 3 == 0
+        folds.append(Fold(turns[is_remembered | ~has_memory], Memory.empty()))
+        if len(later := turns[~is_remembered & has_memory]):
+            folds.append(Fold(later, Memory.of(turns[is_remembered])))
+    for name in names:
+        source, evidence, kinds, width, code_width = DESIGNS[name]
+        config = CrackerConfig(lang=lang, source=source, evidence=evidence)
+        start = new_cracker(config, folds[0].turns, rng, width, code_width, kinds)
+        save_cracker(Cracker(config, fit_networks(start, folds, rng, _RECIPE), Memory.empty()), WEIGHTS / lang / name)
+
+
+def _games_by_speaker(lang: str, rng: Generator) -> Iterator[list[Record]]:
+    foreign = Deck([word for word in bundled_vocabulary(lang, 6000)[3000::3] if word not in bundled_deck(lang)])
+    for deck, speakers in ((None, _SPEAKERS), (foreign, _FOREIGN_SPEAKERS)):
+        for spec, deals in speakers.items():
+            options = {"deals": deals, "seed": int(rng.integers(2**62)), "rules": "dogwhistle,players=3"}
+            yield Run.of_one_team("training", spec, "broad", "embedding", lang=lang, deck=deck, **options).in_order()
+
+    def written(games: int, clue_for: Callable[[int, str, str | None], str]) -> list[Record]:
+        """On the `dev` keywords, since the tuned table has learned the others' clues and would be trusted too far."""
+        return [_rewritten(game, clue_for) for game in written_games(split_clues(lang, "dev"), lang, games, rng)]
+
+    signals = [*bundled_vocabulary(lang, 100), *map(str, range(100))]
+    # People now and then repeat a clue. Then come a fixed signal for each slot, and a slot told by spelling.
+    yield written(_WRITTEN_GAMES, lambda slot, clue, last: last if last and rng.random() < 0.03 else clue)
+    yield written(_SIGNAL_GAMES, lambda slot, clue, last: last or str(rng.choice(signals)))
+    yield written(2 * _SIGNAL_GAMES, lambda slot, clue, last: (clue * 6)[: 2 + slot])
+    yield written(2 * _SIGNAL_GAMES, lambda slot, clue, last: f"{slot}{clue}"[:: int(rng.choice([1, -1]))])
+
+
+def _rewritten(game: Record, clue_for: Callable[[int, str, str | None], str]) -> Record:
+    """`clue_for` is given the slot, the clue, and the slot's last clue."""
+    last, turns = dict[int, str](), []
+    for turn in game.turns:
+        last |= {slot: clue_for(slot, clue, last.get(slot)) for slot, clue in zip(turn.code, turn.clues or (), strict=True)}
+        turns.append(replace(turn, clues=tuple(last[slot] for slot in turn.code)))
+    return replace(game, turns=tuple(turns))

@@ -120,9 +120,9 @@ def vector_rounds(n: int, **options: Any) -> Measure:
     return measure
 
 
-def array_turns(spec: str) -> Measure:
+def array_turns(spec: str, n: int) -> Measure:
     """With the agent in every seat, and its thinking counted."""
-    env = dwenv.vector_env(4096, copy=False)
+    env = dwenv.vector_env(n, copy=False)
     players = VectorPlayers(env, encoder=spec, decoder=spec, interceptor=spec, seed=0)
     env.reset(seed=0)
 
@@ -135,9 +135,9 @@ def array_turns(spec: str) -> Measure:
     return measure
 
 
-def encoder_steps(n: int | None) -> Measure:
+def encoder_steps(n: int | None, interceptor: str = "embedding") -> Measure:
     """Of the batched environment or, with no `n`, the single one. A step that only deals a game is not counted."""
-    options, rng = {"vocabulary": 5000}, np.random.default_rng(0)
+    options, rng = {"vocabulary": 5000, "interceptor": interceptor}, np.random.default_rng(0)
     env = (
         gymnasium.make_vec("dwenv/BatchedEncoder-v0", n, **options)
         if n
@@ -167,9 +167,13 @@ def compare(seconds: float, repeats: int) -> None:
         "embedding self-play": (self_play_turns("embedding"), "turns", "connect_four"),
         "pragmatic self-play": (self_play_turns("pragmatic"), "turns", "embedding self-play"),
         "expert self-play": (self_play_turns(make_agent("expert")), "turns", "embedding self-play"),
-        "embedding on arrays": (array_turns("embedding"), "turns", "embedding self-play"),
+        "embedding on arrays": (array_turns("embedding", 4096), "turns", "embedding self-play"),
+        "embedding x 1024": (array_turns("embedding", 1024), "turns", None),
+        "expert x 1024": (array_turns("expert", 1024), "turns", "embedding x 1024"),
         "Encoder-v0": (encoder_steps(None), "steps", None),
         "BatchedEncoder-v0 x 1024": (encoder_steps(1024), "steps", "Encoder-v0"),
+        "the same, against expert": (encoder_steps(1024, "expert"), "steps", "BatchedEncoder-v0 x 1024"),
+        "the same, against adaptive": (encoder_steps(1024, "adaptive"), "steps", "BatchedEncoder-v0 x 1024"),
         "decryptogame": (decryptogame_rounds, "rounds", None),
         "vector_env(4096)": (vector_rounds(4096), "rounds", "decryptogame"),
         "the same, copy=False": (vector_rounds(4096, copy=False), "rounds", "decryptogame"),
@@ -180,8 +184,8 @@ def compare(seconds: float, repeats: int) -> None:
         measure(seconds)
     runs = [{name: measure(seconds) for name, (measure, *_) in contenders.items()} for _ in range(repeats)]
     for name, (_, unit, peer) in contenders.items():
-        ratio = f"{statistics.median(run[name] / run[peer] for run in runs):7.2f} x {peer}" if peer else ""
-        print(f"{name:26}{statistics.median(run[name] for run in runs):12,.0f} {unit + '/s':9}{ratio}")
+        ratio = f"{statistics.median(run[name] / run[peer] for run in runs):8.3f} x {peer}" if peer else ""
+        print(f"{name:28}{statistics.median(run[name] for run in runs):12,.0f} {unit + '/s':9}{ratio}")
 
 
 def scale(seconds: float) -> None:

@@ -10,6 +10,7 @@ from dwenv.cli.output import note, progress_bar, resumable, show, show_estimate,
 from dwenv.errors import DwenvError
 
 if TYPE_CHECKING:
+    from dwenv.evaluation.benchmarking.results import Benchmark
     from dwenv.evaluation.statistics.people import PeopleResults
     from dwenv.evaluation.statistics.results import Results
 
@@ -76,12 +77,10 @@ def crossplay(
 
 def report(
     folders: Annotated[
-        list[Path], Argument(help="A run's folder, one that `dwenv serve` wrote, or several of one experiment.")
+        list[Path], Argument(help="The folder of a run, a benchmark or a server, or several of one experiment.")
     ],
     html: Annotated[Path | None, Option(help="Where the page goes. By default report.html in the folder.")] = None,
-    csv: Annotated[
-        Path | None, Option(help="Where the payoff matrix, or people's rates, go. By default beside the games.")
-    ] = None,
+    csv: Annotated[Path | None, Option(help="Where the table goes. By default beside the games.")] = None,
     json: options.Json = False,
 ) -> None:
     """Compute results again from the records, and write the HTML report. Several runs are pooled."""
@@ -113,7 +112,7 @@ def _run(kind: str, settings: dict[str, Any], dry_run: bool, json: bool) -> None
     note(f"The games are in {out}. To look through them, open {out / REPORT_FILE}")
 
 
-def _show(results: "Results | PeopleResults", json: bool) -> None:
+def _show(results: "Results | PeopleResults | Benchmark", json: bool) -> None:
     from dwenv.cli.results import describe
 
     if json:

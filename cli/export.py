@@ -11,7 +11,9 @@ from dwenv.cli.output import note
 
 def export(
     runs: Annotated[list[Path], Argument(help="Runs' folders, or any games that `dwenv replay` reads.")],
-    out: Annotated[Path | None, Option(help="A .csv, .tsv or .jsonl. By default, CSV is printed.")] = None,
+    out: Annotated[
+        Path | None, Option(help="A .csv, .tsv or .jsonl, or a benchmark's .tex. By default, CSV is printed.")
+    ] = None,
     standings: Annotated[bool, Option("--standings", help="Each run's standings, in place of its turns.")] = False,
 ) -> None:
     """Write one row for each turn, ready for a data frame."""

@@ -6,6 +6,7 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from dwenv.cli.output import percent, table
+from dwenv.evaluation.benchmarking.results import Benchmark
 from dwenv.evaluation.statistics.crossplay import Cell, CrossPlay
 from dwenv.evaluation.statistics.people import PeopleResults
 from dwenv.evaluation.statistics.recorded import Comparison
@@ -15,8 +16,11 @@ from dwenv.evaluation.statistics.standings import Standing
 from dwenv.render import plain
 
 
-def describe(results: Results | PeopleResults) -> Iterator[RenderableType]:
-    yield from _run(results) if isinstance(results, Results) else _people(results)
+def describe(results: Results | PeopleResults | Benchmark) -> Iterator[RenderableType]:
+    if isinstance(results, Benchmark):
+        yield from _benchmark(results)
+    else:
+        yield from _run(results) if isinstance(results, Results) else _people(results)
     yield from results.warnings
 
 
@@ -149,3 +153,33 @@ def _matrix(title: str, cells: list[Cell]) -> Table:
     for encoder in dict.fromkeys(cell.encoder for cell in cells):
         rows.add_row(plain(encoder), *(written.get((encoder, listener), "") for listener in listeners))
     return rows
+
+
+def _benchmark(result: Benchmark) -> Iterator[RenderableType]:
+    size = f", {result.protocol.size} size" if result.protocol else ""
+    title = f"Benchmark {result.version}, {result.lang}{size}: rounds survived and % of codes, with 95% intervals"
+    clues = table(title, "as encoder", "survived", "decoded", "cracked", "best attacker")
+    others = table("% of codes", "", "edge", "cracked, deck unknown", "reads", "cracks")
+    listeners = table(
+        "Each listener: % of codes, and rounds survived", "", "", "decoded", "cracked", "survived", labels=2
+    )
+    for score in result.ranked():
+        name, shown = plain(score.agent), {n: percent(getattr(score, n), ends) for n, ends in score.intervals.items()}
+        survived = "" if score.survived is None else _rounds(score.survived, score.intervals["survived"])
+        clues.add_row(name, survived, shown["decoded"], shown["cracked"], plain(score.best_attacker or ""))
+        others.add_row(name, *map(shown.get, ("edge", "cracked_unknown_deck", "reads", "cracks")))
+        for at, (listener, each) in enumerate([*score.readers.items(), *score.attackers.items()]):
+            figures = percent(each.decoded), percent(each.cracked), f"{each.survived:.2f}"
+            listeners.add_row("" if at else name, plain(listener), *figures)
+    yield from (clues, others)
+    if listeners.rows:
+        yield listeners
+    for pair in result.leads():
+        yield f"{pair.agent} outlasts {pair.other} by {_rounds(pair.difference, pair.interval)} rounds, deal by deal."
+    if result.protocol:
+        yield "judge is model-made, and an attacker gives only a lower bound on what can be cracked."
+    yield from (each.describe() for score in result.entrants for each in score.usage)
+
+
+def _rounds(value: float, interval: tuple[float, float]) -> str:
+    return f"{value:.2f} ({interval[0]:.2f}{'–' if interval[0] >= 0 else ' to '}{interval[1]:.2f})"

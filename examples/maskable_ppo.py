@@ -47,7 +47,7 @@ def accuracy(model, env, games=50):
     return sum(turn.clues_read for turn in turns) / (3 * len(turns))
 
 
-def main(vocabulary=5000, steps=40_000, games=50, study=2000):
+def main(vocabulary=5000, steps=40_000, games=50):
     env = make_env(vocabulary)
     extractor = {"features_extractor_class": Target, "features_extractor_kwargs": {"features": env.features}}
     model = MaskablePPO(
@@ -61,8 +61,8 @@ def main(vocabulary=5000, steps=40_000, games=50, study=2000):
     print(f"The partner reads {before:.1%} of clues before training, and {after:.1%} after.")
 
     agent = ActionAgent(lambda seen: model.predict(seen, action_masks=seen["action_mask"])[0], env)
-    [score] = benchmark(agent, study=study).entrants
-    print(f"A stranger decodes {score.decoded:.1%} of its codes, and a prepared opponent cracks {score.cracked:.1%}.")
+    [score] = benchmark(agent, small=True, encoder_only=True).entrants
+    print(f"The judge decodes {score.decoded:.1%} of its codes, and a prepared opponent cracks {score.cracked:.1%}.")
     return before, after, score
 
 

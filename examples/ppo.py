@@ -1,122 +1,147 @@
-"""PPO in one file, in CleanRL's manner, on the batched environments. This is the place to start.
+"""Train an encoder by PPO, in one file and in CleanRL's manner, and benchmark it. Needs the `neural` extra.
 
-python examples/ppo.py [Encoder|Decoder|Interceptor]
+python examples/ppo.py [en|zh]
 """
 
 import sys
 from dataclasses import dataclass
 
 import gymnasium
-import numpy as np
 import torch
 from torch import nn
 
-import dwenv  # noqa: F401 - registers the environments
-from dwenv.agents.neural.head import CodeHead, WordHead
+from dwenv.agents import ActionAgent
+from dwenv.evaluation import benchmark
 
 
 @dataclass
 class Settings:
-    role: str = "Encoder"
-    vocabulary: int = 2000
-    games: int = 256
-    steps: int = 12
-    updates: int = 40
+    lang: str = "en"
+    games: int = 128
+    rounds: int = 5
+    updates: int = 150
     epochs: int = 2
-    minibatch: int = 512
+    minibatch: int = 256
     learning_rate: float = 5e-3
     gamma: float = 0.7
     gae_lambda: float = 0.9
     clip: float = 0.2
-    entropy: float = 0.01
+    entropy: float = 0.003
+    # The price of each bit that a turn gives away about the keywords, which would cost the later rounds.
+    keyword_price: float = 0.02
     seed: int = 0
+    small_benchmark: bool = False
 
 
 def make_envs(settings):
-    """An encoder sees word vectors, and a guesser how alike each clue and slot are. The partners are `embedding`."""
-    seeing = {"vectors": "default"} if settings.role == "Encoder" else {"similarities": True}
-    options = {"vocabulary": settings.vocabulary, "reward": "clues", "rules": "dogwhistle,rounds=4", "play_out": True}
-    return gymnasium.make_vec(f"dwenv/Batched{settings.role}-v0", settings.games, **seeing, **options)
+    """One pair against a learning interceptor. A turn earns the share of its clues read, minus the share leaked."""
+    return gymnasium.make_vec(
+        "dwenv/BatchedEncoder-v0",
+        settings.games,
+        lang=settings.lang,
+        rules=f"dogwhistle,players=3,rounds={settings.rounds}",
+        play_out=True,
+        vocabulary="broad",
+        ratings=True,
+        decoder="expert",
+        interceptor="adaptive",
+        reward="clues",
+    )
 
 
 class Policy(nn.Module):
+    """One small network scores every attribute from a few features, so what it learns of one holds for all."""
+
     def __init__(self, features):
         super().__init__()
-        self.features, self.speaks = features, "target" in features.parts
-        size = features.parts["target"][0] if self.speaks else np.prod(features.parts["similarities"])
-        self.head = WordHead(size, features.word_vectors) if self.speaks else CodeHead(features.parts["similarities"])
-        self.critic = nn.Sequential(nn.Linear(size, 64), nn.Tanh(), nn.Linear(64, 1))
+        self.split, vectors = features.split, torch.tensor(features.word_vectors)
+        self.correlation = vectors @ vectors.T  # (attributes, attributes): whether they fit the same keywords
+        self.log_breadth = (vectors > 0).float().mean(dim=1).log()
+        self.actor = nn.Sequential(nn.Linear(7, 16), nn.ReLU(), nn.Linear(16, 1))
+        self.critic = nn.Sequential(nn.Linear(6, 32), nn.Tanh(), nn.Linear(32, 1))
 
     def look(self, observation):
-        """Of an encoder's observation, only the vector of the keyword to be clued."""
-        seen = 4 * self.features.split(observation)["target"] if self.speaks else observation["observation"]
-        return torch.tensor(seen), torch.tensor(observation["action_mask"], dtype=torch.bool)
+        """The attributes' features (games, attributes, 7), the critic's state (games, 6), and the action mask."""
+        seen = {name: torch.tensor(part) for name, part in self.split(observation).items()}
+        # (games, slots, 1): 1 for the slot whose clue is due.
+        is_own = (seen["step"][:, : seen["code"].shape[1], None] * seen["code"]).sum(dim=1)[..., None]
+        # (games, slots, attributes): how like each slot's past clues an attribute is.
+        likeness = seen["history"] @ self.correlation
+        own_fit, rival_fit = seen["target"], (seen["keywords"] * (1 - is_own)).amax(dim=1)
+        own_likeness, rival_likeness = (likeness * is_own).sum(dim=1), (likeness * (1 - is_own)).amax(dim=1)
+        fits = [own_fit, rival_fit, (own_fit + 0.1).log() - (rival_fit + 0.1).log()]
+        others = [own_likeness, rival_likeness, self.log_breadth + 2, seen["round"][:, None]]
+        attributes = 2 * torch.stack(torch.broadcast_tensors(*fits, *others), dim=2)
+        state = torch.cat([seen["step"], 4 * seen["round"][:, None], seen["round"][:, None] == 0], dim=1)
+        return attributes, state, torch.tensor(observation["action_mask"], dtype=torch.bool)
 
-    def forward(self, seen, mask):
-        logits = self.head(seen).masked_fill(~mask, -1e9)
-        return torch.distributions.Categorical(logits=logits, validate_args=False), self.critic(seen).squeeze(-1)
+    def forward(self, attributes, state, mask):
+        logits = 4 * self.actor(attributes).squeeze(2).masked_fill(~mask, -1e9)
+        return torch.distributions.Categorical(logits=logits, validate_args=False), self.critic(state).squeeze(1)
 
 
-@torch.no_grad()
-def accuracy(policy, envs, role):
-    """The share of red's clues that its decoder, or blue's interceptor, puts in the right slot, in a game each."""
-    observation, over = envs.reset(seed=10**6)[0], [False]
-    while not over[0]:
-        observation, _, over, *_ = envs.step(policy(*policy.look(observation))[0].sample().numpy())
-    turns = [turn for game in range(envs.num_envs) for turn in envs.record(game).turns if turn.team == "red"]
-    right = (
-        [t.clues_leaked for t in turns if t.interceptable] if role == "Interceptor" else [t.clues_read for t in turns]
-    )
-    return np.mean(right) / 3
+def train(policy, envs, settings):
+    """Returns the mean reward of a turn in each update."""
+    optimiser, curve = torch.optim.Adam(policy.parameters(), settings.learning_rate), []
+    observation, _ = envs.reset(seed=settings.seed)
+    for update in range(settings.updates):
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - update / settings.updates)
+
+        # Play. Every game has the same length, three steps a round.
+        steps = []
+        with torch.no_grad():
+            for _ in range(3 * settings.rounds):
+                inputs = policy.look(observation)
+                choices, value = policy(*inputs)
+                action = choices.sample()
+                observation, reward, _, _, info = envs.step(action.numpy())
+                reward = torch.tensor(reward - settings.keyword_price * info["keyword_bits"])
+                steps.append((*inputs, action, choices.log_prob(action), value, reward))
+            # The step after a game ends only deals the next one.
+            observation, *_ = envs.step(action.numpy())
+            *inputs, action, old_log_prob, values, rewards = map(torch.stack, zip(*steps, strict=True))
+
+            advantages, advantage, next_value = torch.zeros_like(rewards), 0, 0
+            for step in reversed(range(len(steps))):
+                delta = rewards[step] + settings.gamma * next_value - values[step]
+                advantages[step] = advantage = delta + settings.gamma * settings.gae_lambda * advantage
+                next_value = values[step]
+            batch = [each.flatten(0, 1) for each in (*inputs, action, old_log_prob, advantages, advantages + values)]
+
+        # Learn.
+        for _ in range(settings.epochs):
+            for rows in torch.randperm(len(batch[0])).split(settings.minibatch):
+                *inputs, action, old_log_prob, advantage, returns = (each[rows] for each in batch)
+                choices, value = policy(*inputs)
+                ratio = (choices.log_prob(action) - old_log_prob).exp()
+                advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+                gain = torch.minimum(ratio * advantage, ratio.clamp(1 - settings.clip, 1 + settings.clip) * advantage)
+                loss = (value - returns).square() - gain - settings.entropy * choices.entropy()
+                optimiser.zero_grad()
+                loss.mean().backward()
+                optimiser.step()
+
+        curve.append(rewards.sum(dim=0).mean().item() / settings.rounds)
+        if update % 10 == 0:
+            print(f"update {update}: reward {curve[-1]:.3f} a turn, entropy {choices.entropy().mean():.2f}")
+    return curve
 
 
 def main(settings):
     torch.manual_seed(settings.seed)
     envs = make_envs(settings)
     policy = Policy(envs.features)
-    optimiser = torch.optim.Adam(policy.parameters(), settings.learning_rate)
-    before = accuracy(policy, envs, settings.role)
+    curve = train(policy, envs, settings)
 
-    observation, ended = envs.reset(seed=settings.seed)[0], torch.zeros(settings.games, dtype=torch.bool)
-    for update in range(settings.updates):
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - update / settings.updates)
+    @torch.no_grad()
+    def act(observation, rng):
+        logits = policy(*policy.look(observation))[0].logits.numpy()
+        return (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
 
-        # Play. The step after a game ends only deals the next, so nothing is learned from it.
-        steps = []
-        with torch.no_grad():
-            for _ in range(settings.steps):
-                seen, mask = policy.look(observation)
-                choices, value = policy(seen, mask)
-                action, counts = choices.sample(), ~ended
-                observation, reward, terminated, *_ = envs.step(action.numpy())
-                ended = torch.tensor(terminated)
-                steps.append((seen, mask, action, choices.log_prob(action), value, torch.tensor(reward), ended, counts))
-            seen, mask, action, old_log_prob, value, reward, done, counts = map(torch.stack, zip(*steps, strict=True))
-
-            advantage, ahead, next_value = torch.zeros_like(reward), 0, policy(*policy.look(observation))[1]
-            for at in reversed(range(settings.steps)):
-                discount = settings.gamma * ~done[at]
-                ahead = reward[at] + discount * (next_value + settings.gae_lambda * ahead) - value[at]
-                advantage[at], next_value = ahead, value[at]
-            batch = [each[counts] for each in (seen, mask, action, old_log_prob, advantage, advantage + value)]
-
-        # Learn.
-        for _ in range(settings.epochs):
-            for rows in torch.randperm(len(batch[0])).split(settings.minibatch):
-                seen, mask, action, old_log_prob, advantage, target = (each[rows] for each in batch)
-                choices, value = policy(seen, mask)
-                ratio, advantage = (choices.log_prob(action) - old_log_prob).exp(), advantage - advantage.mean()
-                gain = torch.minimum(ratio * advantage, ratio.clamp(1 - settings.clip, 1 + settings.clip) * advantage)
-                loss = (
-                    (value - target).square() - gain / (advantage.std() + 1e-8) - settings.entropy * choices.entropy()
-                )
-                optimiser.zero_grad()
-                loss.mean().backward()
-                optimiser.step()
-
-    after = accuracy(policy, envs, settings.role)
-    print(f"{settings.role}: {before:.1%} of clues are put in the right slot before training, and {after:.1%} after.")
-    return before, after
+    agent = ActionAgent(act, envs, name="ppo")
+    [score] = benchmark(agent, lang=settings.lang, small=settings.small_benchmark, encoder_only=True).entrants
+    print(f"It survives {score.survived:.2f} rounds: {score.decoded:.1%} decoded and {score.cracked:.1%} cracked.")
+    return curve, score
 
 
 if __name__ == "__main__":

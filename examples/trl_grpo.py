@@ -21,7 +21,7 @@ from shared_prompts import share_prompts
 from transformers import AutoModelForCausalLM, AutoTokenizer, HfArgumentParser
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
-from dwenv.agents import Agent, make_agent
+from dwenv.agents import make_agent
 from dwenv.agents.llm import Reward, attach_prompts, positions
 from dwenv.evaluation import benchmark
 from dwenv.replays import read_games
@@ -50,7 +50,6 @@ class Settings:
     split: str = "test"  # measured on; to tune, take dev and another reader
     reader: str = "embedding,vectors=stranger"
     games: int = 200  # measured at each stage
-    study: int = 50  # games that the benchmark's cracker sees
     bfloat16: bool = torch.cuda.is_available() or CPU_FEATURES.get("avx512_bf16", False)
     seed: int = 0
 
@@ -58,16 +57,6 @@ class Settings:
         """One reply a move and no forced answer, as in training."""
         options = f"max_tokens={MAX_TOKENS},temperature={self.temperature},bfloat16={self.bfloat16}"
         return f"llm,model={model},prompts=short,attempts=1,force=false,{options}"
-
-
-class ClueGiver(Agent):
-    """The model only learned to give clues, so the benchmark need not wait for its guesses."""
-
-    def __init__(self, spec: str):
-        self.speaker = make_agent(spec, "en")
-
-    def encode_batch(self, views, rngs):
-        return self.speaker.encode_batch(views, rngs)
 
 
 def training_rows() -> Dataset:
@@ -167,10 +156,10 @@ def main(settings: Settings) -> None:
     figures["GRPO's gain"] = {name: games - figures["supervised"][name] for name, games in figures["GRPO"].items()}
     for title, each in figures.items():
         show(title, each)
-    [score] = benchmark(ClueGiver(settings.spec(reinforced)), lang="en", study=settings.study).entrants
-    low, high = 100 * np.array(score.intervals["edge"])
-    print(f"Benchmark, after {score.studied_turns:,} turns of study: decoded {score.decoded:.1%},", end=" ")
-    print(f"cracked {score.cracked:.1%}, edge {100 * score.edge:+.1f} ({low:+.1f} to {high:+.1f})")
+    [score] = benchmark(settings.spec(reinforced), lang="en", small=True, encoder_only=True).entrants
+    low, high = score.intervals["survived"]
+    print(f"Small benchmark: decoded {score.decoded:.1%}, cracked {score.cracked:.1%},", end=" ")
+    print(f"survived {score.survived:.2f} rounds ({low:.2f} to {high:.2f})")
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def minimise(
     weight_decay: float = 0.0,
 ) -> None:
     """AdamW on `loss()`, which draws its own batch, at a learning rate that falls linearly to zero."""
-    optimiser = torch.optim.AdamW(parameters, learning_rate, weight_decay=weight_decay, fused=True)  # type: ignore[arg-type]
+    optimiser = torch.optim.AdamW(parameters, learning_rate, weight_decay=weight_decay, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / max(steps, 1))
     for _ in range(steps):
         optimiser.zero_grad()

@@ -50,7 +50,7 @@ class ActionAgent(Agent):
         if not isinstance(getattr(inner, "observer", None), Observer):
             raise DwenvError("an ActionAgent takes dwenv.env(), dwenv.parallel_env() or a dwenv Gymnasium environment")
         self.name, self._act, self._takes_rng = name, act, _takes_rng(act)
-        self._identity = " ".join(filter(None, (checksum, file and _checksum_of(Path(file)))))
+        self._identity = " ".join(filter(None, (checksum, _checksum_of(Path(file)) if file else None)))
         self._setup, self._is_batched = env.unwrapped.setup, isinstance(inner, VectorEnv)
         self._position = _Position(env.unwrapped)
         self._wrappers = _copy_wrappers(env, self._position)

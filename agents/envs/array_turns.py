@@ -29,7 +29,7 @@ class ArrayTurns:
         rows = games * shown.encoding.shape[1] + teams
 
         def of_team(array: Array) -> Array:
-            return array.reshape(-1, *array.shape[2:]).take(rows, axis=0)
+            return np.asarray(array.reshape(-1, *array.shape[2:]).take(rows, axis=0))
 
         round = shown.round.take(games)
         rounds = max(1, round.max())

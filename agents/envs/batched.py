@@ -93,7 +93,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         self._masks = np.ones((n, self.observer.actions), np.int8)
 
     def against(self, attacker: Any) -> Self:
-        """Have the adaptive `attacker` intercept the learner's team. `attacker.save(folder)` keeps what it has learned."""
+        """Have the adaptive `attacker` intercept the learner's team. `attacker.save(folder)` keeps it."""
         if self.role == "interceptor":
             raise DwenvError("the adaptive interceptor is an opponent for an encoder or a decoder")
         self.attacker = attacker

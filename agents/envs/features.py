@@ -58,7 +58,9 @@ class Features(ABC):
 
 
 def make_features(setup: CheckedOptions, kind: str, vectors: PathLike | VectorTable) -> Features:
-    return {"vectors": WordFeatures, "similarities": Similarities, "ratings": RatingFeatures}[kind](setup, vectors)
+    if kind == "ratings":
+        return RatingFeatures(setup)
+    return (Similarities if kind == "similarities" else WordFeatures)(setup, vectors)
 
 
 class WordFeatures(Features):
@@ -171,7 +173,10 @@ class RatingFeatures(Features):
     has had, and `draft` and `clues` are one-hot. `word_vectors` describe each attribute by the keywords that it fits.
     """
 
-    def __init__(self, setup: CheckedOptions, vectors: PathLike | VectorTable) -> None:
+    def __init__(
+        self,
+        setup: CheckedOptions,
+    ) -> None:
         self._setup, self._attributes, ratings = setup, broad_vocabulary(setup.lang), public_ratings(setup.lang)
         self.models = bundled_knowledge("public", setup.lang).provenance().models
         self._fit = WordCache(self._fit_of)
@@ -214,7 +219,7 @@ class RatingFeatures(Features):
             "keywords": numbered(view.known_keywords, slots),
             "history": [[numbered(clues, len(own) + 1) for clues in history]],
         }
-        return self.from_ids({name: np.array([part]) for name, part in parts.items()}, numbering.lexicon())[0]
+        return self.from_ids({name: np.array([part]) for name, part in parts.items()}, numbering.lexicon()).ravel()
 
     def from_ids(self, parts: Mapping[str, Any], lexicon: Lexicon) -> Floats:
         ids, count = {name: part.astype(np.intp) for name, part in parts.items()}, len(parts["round"])
@@ -235,5 +240,5 @@ class RatingFeatures(Features):
 
     def _fit_of(self, keywords: Sequence[str]) -> Floats:
         ratings = public_ratings(self._setup.lang)
-        fit = ratings.fit(keywords)[:, [*map(ratings.attributes.find, self._attributes)]]
-        return fit * np.array([*map(bool, keywords)])[:, None]
+        fit = ratings.fit(keywords)[:, np.array([*map(ratings.attributes.find, self._attributes)])]
+        return np.asarray(fit * np.array([*map(bool, keywords)])[:, None])

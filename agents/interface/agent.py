@@ -121,7 +121,7 @@ class Agent:
         return [Agent.answer_probe(self, question, rng) for question, rng in zip(questions, rngs, strict=True)]
 
     def fit(self, games: Sequence[Record], rng: Generator) -> "Agent":
-        """For an attacker: an agent that has studied these games, whose keywords are revealed. Leave `self` as it is."""
+        """For an attacker: an agent that has studied these revealed games. Leave `self` as it is."""
         return self
 
     def prepare(self, lang: str, deck: Deck | None = None, vocabulary: Vocabulary | None = None) -> None:

@@ -55,10 +55,11 @@ class Numbering(dict[str, int]):
 
 
 class WordCache:
-    """Remembers `compute(texts)`, which gives an array with a row for each text. Only words that are used are computed."""
+    """Remembers `compute(texts)`, which gives an array with a row for each text. Only words in use are computed."""
 
     def __init__(self, compute: Callable[[Sequence[str]], Array]) -> None:
         self._compute, self._lock = compute, Lock()
+        self._rows: Array
         self._clear()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -104,7 +105,7 @@ class WordCache:
         return [self._row_of_text[text] for text in texts]
 
     def _clear(self) -> None:
-        self._rows: Array = np.empty(0)
+        self._rows = np.empty(0)
         self._row_of_text: dict[str, int] = {}
         self._row_of_word = WeakKeyDictionary[Lexicon, Integers]()
 

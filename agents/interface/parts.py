@@ -19,7 +19,7 @@ _MOST_RANDOM_DRAWS = 64
 @runtime_checkable
 class Speaker(Protocol):
     def clues(self, turns: TurnBatch, rng: Generator) -> Integers:
-        """(turns, clues): a word number for each slot of `turns.code`. Draw from `rng` with the turns on the first axis."""
+        """(turns, clues): a word number for each slot of `turns.code`. Draw from `rng` with the turns first."""
 
 
 @runtime_checkable

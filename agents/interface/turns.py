@@ -84,7 +84,7 @@ class TurnBatch:
 
         def padded(batch: TurnBatch, name: str) -> Array:
             array, padding = getattr(batch, name), ((0, 0), (0, 0), (0, rounds - batch.history.shape[2]))
-            return np.pad(array, padding, constant_values=fill[name]) if name in fill else array  # type: ignore[no-any-return]
+            return np.pad(array, padding, constant_values=fill[name]) if name in fill else array
 
         names = [name for name in _ARRAYS if getattr(first, name) is not None]
         arrays: dict[str, Any] = {name: np.concatenate([padded(batch, name) for batch in batches]) for name in names}
@@ -93,7 +93,7 @@ class TurnBatch:
     def __len__(self) -> int:
         return len(self.round)
 
-    def __getitem__(self, turns: slice | Array) -> "TurnBatch":
+    def __getitem__(self, turns: Any) -> "TurnBatch":
         """Some of the turns, chosen as the rows of an array are."""
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         return replace(self, **{name: array[turns] for name, array in arrays.items() if array is not None})

@@ -42,7 +42,7 @@ class Knowledge:
         standardised = (ratings.fit(ratings.deck) - ratings.mean) / ratings.deviation
         self._profile_axes = np.linalg.eigh(standardised.T @ standardised)[1][:, -_PROFILE_DIM:]
 
-        # listed[word, keyword] is higher the earlier and the more often the word is listed. Row and column 0 are for none.
+        # listed[word, keyword] is higher the earlier and the more often the word is listed. Index 0 is for none.
         listed_words = dict.fromkeys(fold(word) for lists in word_lists for words in lists.values() for word in words)
         self._list_row = {word: row for row, word in enumerate(listed_words, 1)}
         self._listed = np.zeros((len(self._list_row) + 1, len(ratings.deck) + 1), np.uint8)
@@ -124,7 +124,8 @@ def bundled_knowledge(source: Source, lang: str) -> Knowledge:
 def _bundled_knowledge(source: Source, lang: str) -> Knowledge:
     if source == "public":
         return Knowledge(lang, public_ratings(lang), names=(PUBLIC_RATINGS,))
-    names, passes, word_lists = JUDGE_TABLES, reserved_passes(lang), reserved_word_lists(lang)
+    names: Words = JUDGE_TABLES
+    passes, word_lists = reserved_passes(lang), reserved_word_lists(lang)
     if source == "all":
         names, passes = (*names, *PUBLIC_TABLES), np.concatenate([passes, public_passes(lang)])
         word_lists = [*word_lists, written_clues(lang)]

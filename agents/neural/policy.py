@@ -1,4 +1,4 @@
-"""The agent `policy`, which plays the folder of a `dwenv train league` or `dwenv train policy` run. It needs no torch."""
+"""The agent `policy`, which plays the folder of a `dwenv train league` or `dwenv train policy` run."""
 
 from pathlib import Path
 

@@ -12,7 +12,7 @@ from dwenv.agents.speakers.trained import StoredSpeaker
 from dwenv.arguments import checked
 from dwenv.words import Deck, Vocabulary
 
-# Calibrated odds are for the clues that a rater lists, and a speaker picks clearer ones than that. So they are sharpened.
+# Calibrated odds are for the clues that a rater lists, and a speaker picks clearer ones. So they are sharpened.
 JUDGE_TEMPERATURE = 0.5
 
 
@@ -32,7 +32,7 @@ class AttributeAgent(ComposedAgent):
 
 
 class BroadAgent(AttributeAgent):
-    """Gives broad attributes by search, with no training. It decodes as `expert` does, and intercepts as `pragmatic`."""
+    """Gives broad attributes by search. It decodes as `expert` does, and intercepts as `pragmatic`."""
 
     @checked
     def __init__(self, secrecy: float = 1.0) -> None:

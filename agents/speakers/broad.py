@@ -82,7 +82,7 @@ class Choices(NamedTuple):
 
 
 class BroadSpeaker:
-    """`secrecy` trades readability for secrecy. At `temperature` 0 it gives its best clues, and at 1 it samples them."""
+    """`secrecy` trades readability for secrecy. At `temperature` 0 it gives its best clues, and at 1 samples."""
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class BroadSpeaker:
         return posterior.posterior(self._words(turns).ratios, turns, np.full((*turns.history.shape, 1), _RELIABILITY))
 
     def candidates(self, turn: TurnBatch, count: int, rng: Generator) -> list[Candidate]:
-        """For a batch of one turn: the clues that it gives with this `rng`, and then others that it might have given."""
+        """For a batch of one turn: the clues that it gives with this `rng`, and then others that it might give."""
         first, others = self.choose(turn, rng), self.choose(turn[np.zeros(4 * count, int)], rng)
         ratings, found = self._ratings or public_ratings(turn.lang), dict[tuple[str, ...], Candidate]()
         keyword_fit = ratings.fit(turn.lexicon.texts(turn.known_keywords))
@@ -158,7 +158,7 @@ class BroadSpeaker:
                     features.append(seen)
             search.pick(place, _draw(logits, self.temperature, draws[:, sweep, place]))
         nothing = np.zeros((len(draws), 0), np.float32)
-        described = (np.stack(each, axis=1) if each else nothing for each in (utilities, features))
+        described: list[Array] = [np.stack(each, axis=1) if each else nothing for each in (utilities, features)]
         return Choices(search.clues(), order, search.words, search.picks, *described)
 
 

@@ -66,7 +66,11 @@ class BroadWords:
         cosines = turns.vectors(self._table, turns.known_keywords) @ near_vectors.mT
         near_fit = _fit_by_cosine(cosines).swapaxes(0, 1).reshape(*attribute_fit.shape[:3], NEAR_WORDS)
         return Candidates(
-            words, columns < 0, np.concatenate([attribute_fit, near_fit], axis=3), shortlists["own ratio"], self._log_breadth[columns]
+            words,
+            columns < 0,
+            np.concatenate([attribute_fit, near_fit], axis=3),
+            shortlists["own ratio"],
+            self._log_breadth[columns],
         )
 
     def _shortlist(self, keywords: Sequence[str]) -> Array:

@@ -58,7 +58,9 @@ class PragmaticSpeaker(UsesVectors):
 
     def clues(self, turns: TurnBatch, rng: Generator) -> Integers:
         no_clues = np.full(turns.rules.code_length, turns.lexicon.empty)
-        return np.array([each.words(each.value.argmax()) if each else no_clues for each in self._combinations(turns)])
+        return np.array(
+            [each.words(int(each.value.argmax())) if each else no_clues for each in self._combinations(turns)]
+        )
 
     def candidates(self, turn: TurnBatch, count: int, rng: Generator) -> list[Candidate]:
         """The `count` best sets of clues for a batch of one turn."""
@@ -67,7 +69,8 @@ class PragmaticSpeaker(UsesVectors):
         for number in np.argsort(-found.value, axis=None, kind="stable") if found else ():
             if found and found.value.flat[number] > -np.inf:
                 clues = tuple(turn.texts(found.words(number)))
-                distinct.setdefault(clues, Candidate(clues, *(float(each.flat[number]) for each in found[1:])))
+                decoded, intercepted, value = (float(each.flat[number]) for each in found[1:])
+                distinct.setdefault(clues, Candidate(clues, decoded, intercepted, value))
         return list(distinct.values())[:count]
 
     def _combinations(self, turns: TurnBatch) -> Iterator[_Combinations | None]:

@@ -2,10 +2,10 @@
 
 import typer
 
+from dwenv.cli.train.bundled import expert, judge
 from dwenv.cli.train.choice import choice
 from dwenv.cli.train.cracker import cracker
 from dwenv.cli.train.dual import dual
-from dwenv.cli.train.bundled import expert, judge
 from dwenv.cli.train.generator import generator
 from dwenv.cli.train.speakers import league, policy
 from dwenv.cli.train.transfer import transfer

@@ -1,4 +1,4 @@
-"""Model-labelled common sense: how well each broad attribute, such as "metal" or "loud", fits each keyword of a deck."""
+"""Model-labelled common sense: how well each broad attribute, such as "metal" or "loud", fits each keyword."""
 
 from functools import cache
 from pathlib import Path

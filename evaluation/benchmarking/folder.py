@@ -21,19 +21,20 @@ from dwenv.agents.llm.cache import REPLIES_FOLDER
 from dwenv.errors import DwenvError
 from dwenv.evaluation.benchmarking.guessing import NO_GUESS, Guesses
 from dwenv.evaluation.benchmarking.protocol import JUDGE, VERSION, WITHDRAWN, Protocol
-from dwenv.evaluation.benchmarking.results import RESULT_FILE, is_benchmark, read_benchmark
+from dwenv.evaluation.benchmarking.results import LATEX_FILE, TABLE_FILE, read_benchmark
 from dwenv.evaluation.runs.folder import read_plan, saved_records
 from dwenv.evaluation.runs.plan import REPORT_FILE, Plan
 from dwenv.files.formats import files_checksum, read_json, short_checksum, write_json
 from dwenv.files.manifests import Manifest
 from dwenv.files.text import replacing
+from dwenv.replays.reading import BENCHMARK_FILE, is_benchmark
 from dwenv.replays.records import GAMES_FILE, to_line
 from dwenv.rules.deals import Deal
 from dwenv.rules.records import Entrant, Record
 from dwenv.rules.sets import rule_set
 from dwenv.words import Deck
 
-ENTRANTS, TABLE_FILE, LATEX_FILE = "entrants", "results.csv", "results.tex"
+ENTRANTS = "entrants"
 _INFO_FILE = "entrant.json"
 Kind = Literal["attacker", "reader", "check"]
 
@@ -42,7 +43,7 @@ class BenchmarkManifest(Manifest, frozen=True, kw_only=True):
     """`settings` is the protocol. `keywords` is the deck, unless that is the bundled one."""
 
     kind: str = "benchmark"
-    writes: tuple[str, ...] = (ENTRANTS, RESULT_FILE, REPORT_FILE, TABLE_FILE, LATEX_FILE, REPLIES_FOLDER)
+    writes: tuple[str, ...] = (ENTRANTS, BENCHMARK_FILE, REPORT_FILE, TABLE_FILE, LATEX_FILE, REPLIES_FOLDER)
     keywords: tuple[str, ...] = ()
 
     def protocol(self) -> Protocol:

@@ -67,7 +67,7 @@ def guess(
 
 
 def attack(name: str, attacker: Agent, games: Sequence[Record], protocol: Protocol, share: float = 1) -> Guesses:
-    """The attacker's guesses at the validation and trial games. It studies this share of the others, and none of those."""
+    """The attacker's guesses at the validation and trial games. It studies this share of the study games."""
     guesses = Guesses(name)
     for fold, split in enumerate(protocol.splits()):
         study = [games[number] for number in split.study[: round(share * len(split.study))]]

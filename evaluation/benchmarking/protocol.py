@@ -36,7 +36,7 @@ Size = Literal["full", "small"]
 
 
 class Protocol(Struct, frozen=True, kw_only=True):
-    """`study`, `validation` and `trial` count games. With `folds`, all are tried, each after a study of the other folds.
+    """`study`, `validation` and `trial` count games. With `folds`, each fold is tried after a study of the others.
 
     `guessed` is how many of the stored games the entrant decodes and intercepts. `checksums` has one for each of the
     benchmark's agents, which covers its data, weights and recipe.

@@ -1,5 +1,6 @@
 """A benchmark's results, as `benchmark.json` holds them. docs/benchmark.md defines each figure."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -9,8 +10,9 @@ from dwenv.evaluation.benchmarking.protocol import VERSION, WITHDRAWN, Protocol
 from dwenv.evaluation.statistics.intervals import Interval
 from dwenv.evaluation.statistics.usage import Usage
 from dwenv.files.formats import read_json
+from dwenv.replays.reading import BENCHMARK_FILE
 
-RESULT_FILE = "benchmark.json"
+TABLE_FILE, LATEX_FILE = "results.csv", "results.tex"
 
 
 class Round(Struct, frozen=True):
@@ -61,6 +63,10 @@ class Score(Struct, frozen=True, kw_only=True):
     played_with: str | None = None
     games: str | None = None
 
+    def rank(self) -> tuple[float, float]:
+        """The best sorts first."""
+        return -(self.survived or 0), -self.edge
+
 
 class Comparison(Struct, frozen=True):
     """By how many rounds `agent` outlasts `other`, on the same deals."""
@@ -83,13 +89,14 @@ class Benchmark(Struct, frozen=True):
     warnings: list[str] = []
 
     def ranked(self) -> list[Score]:
-        return sorted(self.entrants, key=lambda score: (-(score.survived or 0), -score.edge))
+        return sorted(self.entrants, key=Score.rank)
 
-
-def is_benchmark(folder: Path) -> bool:
-    return (folder / RESULT_FILE).is_file()
+    def leads(self) -> list[Comparison]:
+        """Of each entrant on the next."""
+        neighbours = set(pairwise(score.agent for score in self.ranked()))
+        return [pair for pair in self.comparisons if (pair.agent, pair.other) in neighbours]
 
 
 def read_benchmark(folder: Path) -> Benchmark:
-    result = read_json(folder / RESULT_FILE, Benchmark, VERSION)
+    result = read_json(folder / BENCHMARK_FILE, Benchmark, VERSION)
     return msgspec.structs.replace(result, warnings=[WITHDRAWN]) if result.version == 1 else result

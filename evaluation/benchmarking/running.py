@@ -19,16 +19,17 @@ from dwenv.evaluation.benchmarking.folder import BenchmarkManifest, EntrantFolde
 from dwenv.evaluation.benchmarking.guessing import Guesses, guess
 from dwenv.evaluation.benchmarking.protocol import JUDGE, OPPONENT, VERSION, Protocol, has_own_deck, make_protocol
 from dwenv.evaluation.benchmarking.reporting import write_benchmark_files
-from dwenv.evaluation.benchmarking.results import RESULT_FILE, Benchmark
+from dwenv.evaluation.benchmarking.results import LATEX_FILE, TABLE_FILE, Benchmark
 from dwenv.evaluation.benchmarking.scoring import Listeners, score_entrant, summarise
 from dwenv.evaluation.runs.estimates import Estimate, OnEstimate, estimate_moves, merged, sample_games
-from dwenv.evaluation.runs.plan import Pairing
+from dwenv.evaluation.runs.plan import REPORT_FILE, Pairing
 from dwenv.evaluation.runs.runner import Progress, Roster, Run, progress_in_parts
 from dwenv.evaluation.runs.users_code import loaded_reserved_data
 from dwenv.evaluation.runs.workers import start_agents
 from dwenv.files.formats import write_json
 from dwenv.files.manifests import open_folder
 from dwenv.files.text import PathLike
+from dwenv.replays.reading import BENCHMARK_FILE
 from dwenv.replays.records import read_records
 from dwenv.rules.records import Entrant, Record
 from dwenv.rules.sets import Role, RuleSet
@@ -101,9 +102,12 @@ def benchmark(
             for each in EntrantFolder.all_in(folder)
         }
         result = summarise(protocol, [*filter(None, scored.values())], [name for name in scored if not scored[name]])
+        if not result.entrants:
+            raise DwenvError(f"{folder}: no entrant has finished its games; name them again to resume")
         if out:
-            write_json(folder / RESULT_FILE, result)
-            write_benchmark_files(result, folder)
+            write_json(folder / BENCHMARK_FILE, result)
+            write_benchmark_files(result, folder, None, folder / LATEX_FILE)
+            write_benchmark_files(result, folder, folder / REPORT_FILE, folder / TABLE_FILE)
     return result
 
 

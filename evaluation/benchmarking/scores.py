@@ -58,7 +58,7 @@ class Scorer:
             figures = {"decoded": rate(self._decoded[:, round]), "surviving": rate(self.survived > round)}
             if is_exposed:
                 figures["cracked"] = rate(self.best.cracked[:, round])
-            yield Round(round + 1, **{"cracked": None} | as_fields(figures))
+            yield Round(round + 1, **as_fields(figures, absent=["cracked"]))
 
     def attackers(self) -> Iterator[tuple[str, ListenerScore]]:
         for name, intercepts in self._intercepts.items():
@@ -88,11 +88,11 @@ class Scorer:
         if least_rise > 0 and rise > (_STEEP_RISE_WHEN_SMALL if self._protocol.folds else _STEEP_RISE):
             smaller = "no study" if self._protocol.folds else "a quarter of the study"
             yield (
-                f"may be overrated: cracking still rises steeply with the size of the study, by {100 * rise:.0f} points "
-                f"over {smaller}."
+                f"may be overrated: cracking still rises steeply with the size of the study, "
+                f"by {100 * rise:.0f} points over {smaller}."
             )
         if not self._protocol.folds:
-            # Study and trial games are dealt alike, so the live guesses can differ only if the entrant tells them apart.
+            # Study and trial games are dealt alike, so live guesses differ only if the entrant tells them apart.
             for figure, guesses in (("decoded", self._decodes), ("intercepted live", self._intercepts[OPPONENT])):
                 by_game = (guesses == self._codes).mean(axis=1)
                 studied, tried = by_game[self._splits[0].study], by_game[self.trial]
@@ -153,9 +153,10 @@ def rate(hits: Flags) -> Figure:
     return float(hits.mean()), rate_interval(by_game.sum(axis=1), np.full(len(hits), by_game.shape[1]))
 
 
-def as_fields(figures: Mapping[str, Figure]) -> dict[str, Any]:
+def as_fields(figures: Mapping[str, Figure], absent: Iterable[str] = ()) -> dict[str, Any]:
+    """For a Struct that has `intervals`. The figures that may be `absent` default to `None`."""
     intervals = {name: interval for name, (_, interval) in figures.items()}
-    return {name: value for name, (value, _) in figures.items()} | {"intervals": intervals}
+    return dict.fromkeys(absent) | {name: value for name, (value, _) in figures.items()} | {"intervals": intervals}
 
 
 def _mean(by_game: NDArray[Any]) -> Figure:

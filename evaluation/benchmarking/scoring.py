@@ -99,7 +99,7 @@ def score_entrant(
     ]
     score = Score(
         agent=name,
-        **dict.fromkeys(_STORED_FIGURES.values()) | as_fields(figures),
+        **as_fields(figures, absent=_STORED_FIGURES.values()),
         rounds=list(scorer.rounds()),
         forfeited=scorer.forfeited(),
         comparable=not differences,
@@ -117,7 +117,7 @@ def score_entrant(
 
 
 def summarise(protocol: Protocol, scored: Sequence[Scored], unfinished: Sequence[str]) -> Benchmark:
-    ranked = sorted(scored, key=lambda each: -each.survived.sum())
+    ranked = sorted(scored, key=lambda each: each.score.rank())
     comparisons = [
         Comparison(first.score.agent, second.score.agent, float(gaps.mean()), mean_interval(gaps))
         for first, second in combinations(ranked, 2)

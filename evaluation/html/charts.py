@@ -37,6 +37,8 @@ class Scale(NamedTuple):
 
 
 RATES = Scale(0, 1)
+# Okabe and Ito's, which colour-blind readers can tell apart, with a grey for their black and without their yellow.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#808080")
 # Fewer distinct turns than this give a rate that swings too far to be drawn.
 ENOUGH_TURNS = 30
 
@@ -91,6 +93,24 @@ def points(curve: Curve) -> list[tuple[int, float]]:
 
 def has_points(curves: Iterable[Curve]) -> bool:
     return any(map(points, curves))
+
+
+def survival_curve(surviving: list[float]) -> list[tuple[float, float]]:
+    """Points in the unit square, from round 0."""
+    return [(round / max(len(surviving), 1), share) for round, share in enumerate([1.0, *surviving])]
+
+
+def round_ticks(rounds: int) -> list[tuple[float, int]]:
+    return [(round / rounds, round) for round in range(0, rounds + 1, 1 + rounds // 13)]
+
+
+def spread_labels(heights: list[float], gap: float) -> list[float]:
+    """Heights in [0, 1] that are near these, in the same order, and at least `gap` apart."""
+    order, spread, ceiling = sorted(range(len(heights)), key=lambda at: -heights[at]), list(heights), 1.0
+    for rank, at in enumerate(order):
+        spread[at] = min(ceiling, max(heights[at], gap * (len(order) - 1 - rank)))
+        ceiling = spread[at] - gap
+    return spread
 
 
 def curve_scale(curves: Iterable[Curve], chance: float) -> Scale:

@@ -35,13 +35,13 @@ def write_report(path: PathLike, results: Results | PeopleResults, records: Iter
 @checked
 def write_viewer(path: PathLike, records: Iterable[Record], title: str, *, first: int = 0) -> None:
     """One page that steps through the games, or a sample of many, as each seat saw them. They count from `first`."""
-    write_page(Path(path), "page.html", _numbered("", records, first), title=title)
+    write_page(Path(path), "page.html", numbered("", records, first), title=title)
 
 
 def write_results(
     path: Path, results: Results | PeopleResults, runs: Mapping[str, Iterable[Record]], *, set_aside: bool = False
 ) -> None:
-    games = (game for run, records in runs.items() for game in _numbered(run if len(runs) > 1 else "", records))
+    games = (game for run, records in runs.items() for game in numbered(run if len(runs) > 1 else "", records))
     if isinstance(results, PeopleResults):
         write_page(path, "people.html", games, set_aside=set_aside, title="People at the table", results=results)
     else:
@@ -49,7 +49,7 @@ def write_results(
         write_page(path, "report.html", games, set_aside=set_aside, title=title, results=results, run=results.run)
 
 
-def _numbered(run: str, records: Iterable[Record], first: int = 0) -> Iterator[Numbered]:
+def numbered(run: str, records: Iterable[Record], first: int = 0) -> Iterator[Numbered]:
     return (Numbered(run, number, record) for number, record in enumerate(only_records(records), first))
 
 

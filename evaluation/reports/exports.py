@@ -9,6 +9,8 @@ import msgspec
 
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
+from dwenv.evaluation.benchmarking.reporting import table_rows
+from dwenv.evaluation.benchmarking.results import Benchmark
 from dwenv.evaluation.reports.reporting import distinct_paths, flat, report
 from dwenv.evaluation.runs.folder import read_plan
 from dwenv.evaluation.runs.plan import Plan
@@ -16,7 +18,7 @@ from dwenv.evaluation.statistics.people import PeopleResults
 from dwenv.files.outputs import output_file
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike
-from dwenv.replays.reading import read_games
+from dwenv.replays.reading import is_benchmark, read_games
 from dwenv.replays.records import RECORD_SUFFIXES
 from dwenv.rules.board import Turn
 from dwenv.rules.records import Record
@@ -41,8 +43,11 @@ def export_rows(runs: PathLike | Sequence[PathLike], *, standings: bool = False)
 def export(runs: PathLike | Sequence[PathLike], out: PathLike, *, standings: bool = False) -> None:
     """Write `export_rows` to a `.csv`, a `.tsv` or a `.jsonl`. It replaces only an unchanged earlier output."""
     out = Path(out)
+    if out.suffix.lower() == ".tex" and len(paths := distinct_paths(runs)) == 1 and is_benchmark(paths[0]):
+        report(paths[0], csv=out)
+        return
     if out.suffix.lower() not in (".csv", ".tsv", *RECORD_SUFFIXES):
-        raise DwenvError(f"{out}: the name must end in .csv, .tsv or .jsonl")
+        raise DwenvError(f"{out}: the name must end in .csv, .tsv or .jsonl, or for one benchmark's table in .tex")
     rows = export_rows(runs, standings=standings)
     if out.suffix.lower() not in RECORD_SUFFIXES:
         write_table(out, as_table(rows))
@@ -136,6 +141,9 @@ def _code(code: Code | None) -> str | None:
 
 def _standings(path: Path) -> Iterator[Row]:
     results = report(path)
+    if isinstance(results, Benchmark):
+        yield from table_rows(results)
+        return
     if isinstance(results, PeopleResults):
         yield from map(flat, results.rates)
         return

@@ -10,6 +10,8 @@ from msgspec.structs import asdict, replace
 
 from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
+from dwenv.evaluation.benchmarking.reporting import write_benchmark_files
+from dwenv.evaluation.benchmarking.results import TABLE_FILE, Benchmark, read_benchmark
 from dwenv.evaluation.reports.pooling import Experiment, tally_of
 from dwenv.evaluation.runs.folder import read_plan, saved_records
 from dwenv.evaluation.runs.plan import PAYOFF_FILE, REPORT_FILE, Plan
@@ -18,6 +20,7 @@ from dwenv.evaluation.statistics.results import Results, summarise
 from dwenv.files.manifests import Manifest, new_folder
 from dwenv.files.spreadsheets import write_table
 from dwenv.files.text import PathLike
+from dwenv.replays.reading import is_benchmark
 from dwenv.replays.records import GAMES_FILE, UNFINISHED_FILE, read_records
 from dwenv.rules.records import Record
 
@@ -27,12 +30,17 @@ RATES_FILE = "rates.csv"
 @checked
 def report(
     folder: PathLike | Sequence[PathLike], *, html: PathLike | None = None, csv: PathLike | None = None
-) -> Results | PeopleResults:
-    """The results of a run, finished or not; of several runs of one experiment, pooled; or of people's games.
+) -> Results | PeopleResults | Benchmark:
+    """The results of a run, finished or not; of several runs of one experiment; of people's games; or of a benchmark.
 
-    `html` names a file for the report, and `csv` for the payoff matrix or for people's rates.
+    `html` names a file for the report, and `csv` for the payoff matrix, people's rates or the benchmark's table.
     """
     folders = distinct_paths(folder)
+    if any(map(is_benchmark, folders)):
+        if len(folders) > 1:
+            raise DwenvError("benchmarks are not pooled; merge them with dwenv benchmark --from A --from B")
+        write_benchmark_files(benchmark := read_benchmark(folders[0]), folders[0], html, csv)
+        return benchmark
     results: Results | PeopleResults
     if all(map(_is_served, folders)):
         results, sources = _people_results(folders), {str(each): _served(each, GAMES_FILE) for each in folders}
@@ -57,7 +65,8 @@ def write_run_files(results: Results, folder: Path) -> None:
 def default_files(folders: Sequence[Path], html: Path | None, csv: Path | None) -> tuple[Path, Path]:
     """Where the page and the table go unless they are named: beside the games or, for several folders, in a new one."""
     place = folders[0] if len(folders) == 1 else new_folder("pooled")
-    return html or place / REPORT_FILE, csv or place / (RATES_FILE if _is_served(folders[0]) else PAYOFF_FILE)
+    table = TABLE_FILE if is_benchmark(place) else RATES_FILE if _is_served(folders[0]) else PAYOFF_FILE
+    return html or place / REPORT_FILE, csv or place / table
 
 
 def distinct_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:

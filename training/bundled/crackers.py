@@ -19,7 +19,13 @@ from dwenv.training.revealed import RevealedTurns
 from dwenv.words import Deck, bundled_deck, bundled_vocabulary
 from dwenv.words.written_clues import split_clues
 
-_SPEAKERS = {"embedding": 250, "embedding,vectors=corpus": 150, "pragmatic": 250, "broad": 900, "broad,secrecy=0.3": 300}
+_SPEAKERS = {
+    "embedding": 250,
+    "embedding,vectors=corpus": 150,
+    "pragmatic": 250,
+    "broad": 900,
+    "broad,secrecy=0.3": 300,
+}
 # These also play with keywords that are in no deck, so that a cracker learns when not to trust its posterior.
 _FOREIGN_SPEAKERS = {"embedding": 200, "embedding,vectors=corpus": 100, "pragmatic": 100}
 _WRITTEN_GAMES, _SIGNAL_GAMES, _REMEMBERED_GAMES = 1500, 200, 100
@@ -84,6 +90,8 @@ def _rewritten(game: Record, clue_for: Callable[[int, str, str | None], str]) ->
     """`clue_for` is given the slot, the clue, and the slot's last clue."""
     last, turns = dict[int, str](), []
     for turn in game.turns:
-        last |= {slot: clue_for(slot, clue, last.get(slot)) for slot, clue in zip(turn.code, turn.clues or (), strict=True)}
+        last |= {
+            slot: clue_for(slot, clue, last.get(slot)) for slot, clue in zip(turn.code, turn.clues or (), strict=True)
+        }
         turns.append(replace(turn, clues=tuple(last[slot] for slot in turn.code)))
     return replace(game, turns=tuple(turns))

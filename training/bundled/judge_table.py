@@ -21,7 +21,7 @@ from dwenv.words import Deck, bundled_deck
 from dwenv.words.ratings import attributes, reserved_passes, reserved_word_lists
 from dwenv.words.spelling import fold
 
-# No bundled speaker trains against any of these. The first encode each word, and the others lend their token embeddings.
+# No bundled speaker trains against any of these. The first encode each word; the others give token embeddings.
 ENCODERS = {"en": (), "zh": ("sentence-transformers/LaBSE",)}
 EMBEDDINGS = {
     "en": ("openai-community/gpt2", "FacebookAI/roberta-base", "google/flan-t5-base"),
@@ -55,7 +55,7 @@ def fit_table(lang: str, frozen: Floats, keywords: Deck, rng: Generator, lists: 
     keyword_rows, related_rows = [], []
     for keyword in keywords:
         best_attributes = [
-            attributes(lang)[at] for at in np.flatnonzero(ratings[bundled_deck(lang).find(keyword)] > 0.6)
+            attributes(lang)[at] for at in np.flatnonzero(ratings[bundled_deck(lang).find(keyword)] > 0.6).tolist()
         ]
         related = [*(word for each in word_lists for word in each[keyword]), *best_attributes]
         keyword_rows.append(words.row_of(keyword))

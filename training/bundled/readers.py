@@ -53,7 +53,7 @@ def fit_judges_reader(lang: str, frozen: Floats, rng: Generator) -> Network:
 def _knowledge_without(
     lang: str, passes: Floats, held_out: int, rated: Deck, tables: Sequence[VectorTable], word_lists: WordLists
 ) -> Knowledge:
-    rows = [bundled_deck(lang).find(keyword) for keyword in rated]
+    rows = np.array([*map(bundled_deck(lang).find, rated)])
     return Knowledge(lang, Ratings(lang, np.delete(passes, held_out, axis=0)[:, rows], tables, rated), word_lists)
 
 
@@ -71,7 +71,7 @@ def _examples(knowledge: Knowledge, clues: Mapping[str, Sequence[str]], rng: Gen
     keywords = list(clues)
     described = knowledge.of_keywords(keywords)
     lineups = np.array([rng.choice(len(keywords), 1 + _RIVALS, replace=False) for _ in range(_CLUES_OF_EACH_KIND)])
-    given = [clues[keywords[own]][rng.integers(len(clues[keywords[own]]))] for own in lineups[:, 0]]
+    given = [clues[keywords[own]][int(rng.integers(len(clues[keywords[own]])))] for own in lineups[:, 0]]
     words, word_of = np.unique(given, return_inverse=True)
     described_words = knowledge.of_clues(words.tolist())
     parts = np.array_split(np.arange(len(given)), len(given) // 200)

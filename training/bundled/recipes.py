@@ -1,4 +1,4 @@
-"""The recipes of `expert` and `judge`. Each stage replaces a part of the installed package, and reads earlier stages."""
+"""The recipes of `expert` and `judge`. Each stage replaces files of the installed package, which later ones read."""
 
 import shutil
 from collections.abc import Callable, Sequence

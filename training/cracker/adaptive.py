@@ -52,7 +52,7 @@ class AdaptiveCracker:
         self._optimiser = torch.optim.Adam(
             [p for each in self._scorer for p in each.parameters()], _SCORER_RATE, fused=True
         )
-        self._examples: list[tuple[Floats, Floats]] = []
+        self._examples: list[tuple[Floats, Integers]] = []
         self._unstudied: list[TurnBatch] = []
         self._words_in_use: set[int] = set()
 
@@ -75,7 +75,7 @@ class AdaptiveCracker:
             save_cracker(self.cracker, opened)
 
     def learn_codes(self, turns: TurnBatch) -> Leaks:
-        """Given turns with their codes. Their keywords serve only to measure the leak: it learns nothing of them here."""
+        """Given turns with their codes. Their keywords serve only to measure the leak, and teach it nothing."""
         cracker, public = self.cracker, turns.for_interceptor()
         prediction = cracker.predict(public)
         features, cells = (

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import cross_entropy, pad
+from torch.nn.functional import cross_entropy
 
 from dwenv.agents.interface.lexicon import Integers, positions_in
 from dwenv.agents.interface.turns import TurnBatch, in_parts
@@ -60,7 +60,9 @@ def new_cracker(
     pair_features = Cracker(config, {}, Memory.empty()).pair_features(example)([""])[0].shape[-1]
     networks = {
         "likelihood": new_network((pair_features, 32, 1 + kinds), rng, last_scale=0.1),
-        "kinds": new_network((kind_features(np.ones((1, kinds), np.float32), *np.zeros((2, 1), int)).shape[1], 16, kinds), rng),
+        "kinds": new_network(
+            (kind_features(np.ones((1, kinds), np.float32), *np.zeros((2, 1), int)).shape[1], 16, kinds), rng
+        ),
     }
     cell_features = Cracker(config, networks, Memory.empty()).features(example[:1].for_interceptor()).shape[-1]
     networks["cells"] = new_network((cell_features, width, code_width), rng)
@@ -125,7 +127,8 @@ def fit_likelihood(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe
         others = logits[:, OTHER].log_softmax(dim=1)[batch.word[:, None], batch.other_keywords]
         # log P(kind, keyword | word)
         joint = logits[:, OWN:].flatten(1).log_softmax(dim=1).unflatten(1, (-1, deck_size))
-        return -(joint[batch.word, batch.kind, batch.own_keyword].sum() + others.sum()) / mean_uses
+        log_likelihood: Tensor = joint[batch.word, batch.kind, batch.own_keyword].sum() + others.sum()
+        return -log_likelihood / mean_uses
 
     minimise(loss, likelihood.parameters(), steps=recipe.likelihood_steps, learning_rate=recipe.likelihood_rate)
     return {"likelihood": likelihood.network()}

@@ -66,7 +66,7 @@ def train_cracker(
 ) -> CrackerResult:
     """Study a spec's encoder, in `games` new games or in those of `records`. A path in its place is studied whole.
 
-    With `stranger`, it has the reserved data too, as the benchmark's attackers do. Whatever trains against it is marked.
+    With `stranger`, it has the reserved data too, as the benchmark's attackers do. What trains against it is marked.
     """
     started = time.perf_counter()
     if not LEAST_GAMES <= games <= MAX_GAMES:

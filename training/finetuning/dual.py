@@ -9,7 +9,6 @@ from msgspec import Struct
 from scipy.special import comb
 from torch.nn import functional
 
-from dwenv.agents.listeners.cosine import cosines
 from dwenv.agents.neural.finetuned import MODEL_FOLDER, TABLE_FILE
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.building import encode_words
@@ -136,7 +135,7 @@ def _accuracy(encoder: WordEncoder, pairs: list[Pair], dim: int) -> float:
     """The chance that a clue lies nearer to its keyword than to three other dev keywords drawn at random."""
     words, keywords = _words_of(pairs), list(dict.fromkeys(pair.keyword for pair in pairs))
     table = VectorTable(words, reduce_states(encode_words(encoder, words), dim))
-    scores = cosines(table.embed(pair.clue for pair in pairs), table.embed(keywords))
+    scores = table.embed(pair.clue for pair in pairs) @ table.embed(keywords).T
     own = scores[range(len(pairs)), [keywords.index(pair.keyword) for pair in pairs]]
     # With `beaten` keywords farther than its own, a clue is right if all the rivals are drawn from those.
     beaten, rivals = (scores < own[:, None]).sum(axis=1), min(SLOTS, len(keywords)) - 1

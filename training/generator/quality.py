@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 from msgspec import Struct
 
 from dwenv.agents.players.embedding import EmbeddingAgent
@@ -32,7 +33,8 @@ def measure_quality(examples: Sequence[Example], clues: Sequence[str], trained_o
     usable = [(each, clue) for each, clue in legal if fold(clue) not in map(fold, each.view.given)]
     views = [DecoderView(lang=each.view.lang, keywords=each.view.keywords, clues=(clue,)) for each, clue in usable]
     read = sum(
-        int(scores.argmax() == each.slot) for scores, (each, _) in zip(listener.score_batch(views), usable, strict=True)
+        int(np.argmax(scores) == each.slot)
+        for scores, (each, _) in zip(listener.score_batch(views), usable, strict=True)
     )
     novel = sum(fold(clue) not in trained_on for _, clue in usable)
     return Quality(len(clues), *(count / len(clues) for count in (len(legal), len(usable), read, novel)))

@@ -45,7 +45,7 @@ _TEST_GAMES = 500
 
 
 class SpeakerResult(Struct, frozen=True):
-    """Each figure is (before training, after), with the training's own kinds of listener. Only the benchmark's is to cite."""
+    """Each figure is (before training, after), with the training's own kinds of listener."""
 
     agent: str
     lang: str

@@ -67,7 +67,7 @@ class LearningOpponent(Opponent):
         self._arena = arena
 
     def study(self, speakers: Sequence[BroadSpeaker], decoder: HiddenDecoder, rng: Generator) -> None:
-        self._arena.play(speakers[rng.integers(len(speakers))], decoder, _never, 1, rng)
+        self._arena.play(speakers[int(rng.integers(len(speakers)))], decoder, _never, 1, rng)
         games = self._arena.finished_turns()
         self._adaptive = AdaptiveCracker(study(bundled_cracker("public-cracker", games.turns.lang), games, rng))
 

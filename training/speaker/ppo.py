@@ -17,7 +17,7 @@ _MAX_GRADIENT_NORM = 1.0
 
 
 class ActorCritic(nn.Module):
-    """The policy's output is added to `broad`'s utility, and starts at 0. The critic gives the rounds still to survive."""
+    """The policy's output is added to `broad`'s utility, and starts at 0. The critic gives the rounds to come."""
 
     def __init__(self, rules: RuleSet, settings: SpeakerSettings, rng: Generator) -> None:
         super().__init__()

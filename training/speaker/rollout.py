@@ -59,7 +59,7 @@ class Arena:
     def play(
         self, speaker: BroadSpeaker, decoder: HiddenDecoder, interceptor: Interceptor, samples: int, rng: Generator
     ) -> list[Round]:
-        """A game that would end is valued as if it had kept its tokens, so that the late rounds are practised as often."""
+        """A game that would end is valued as if it had kept its tokens, so that late rounds are practised too."""
         self._env.reset(int(rng.integers(2**62)))
         games, rules, rounds = len(self._games), self.rules, []
         tokens = np.zeros((games, 2), np.intp)
@@ -78,7 +78,7 @@ class Arena:
             decoded = decoder.probabilities(turns, noise)[np.arange(len(turns)), code_numbers(turns)] * ~is_forfeit
             cracked = np.maximum(interceptor(turns), is_forfeit) * turns.is_exposed()
             next_states = describe_state(speaker, turns.after()).reshape(games, samples, -1)
-            by_game = Choices(*(each.reshape(games, samples, *each.shape[1:]) for each in choices))
+            by_game = Choices._make(each.reshape(games, samples, *each.shape[1:]) for each in choices)
             rounds.append(
                 Round(by_game, decoded.reshape(games, -1), cracked.reshape(games, -1), tokens, state, next_states)
             )

@@ -1,4 +1,4 @@
-"""The settings of `dwenv train league` and `dwenv train policy`. docs/training-a-cant-giver.md says what each is for."""
+"""The settings of `dwenv train league` and `dwenv train policy`. docs/training-a-cant-giver.md explains them."""
 
 from dataclasses import dataclass
 

@@ -157,25 +157,25 @@ class Cracker:
         from dwenv.agents.listeners.cracker.history_kernel import compare_vectors
 
         tables = self.knowledge.tables
-        vectors, words = _side_by_side(self.knowledge).locate(turns.lexicon, turns.clues, turns.history)
+        vectors, (clues, history) = _side_by_side(self.knowledge).locate(turns.lexicon, turns.clues, turns.history)
         cosines = np.zeros((*turns.clues.shape, turns.history.shape[1], len(tables), 2), np.float32)
         ends = np.cumsum([table.dim for table in tables])
-        compare_vectors(vectors, ends, *words, turns.history != turns.lexicon.empty, cosines)
+        compare_vectors(vectors, ends, clues, history, turns.history != turns.lexicon.empty, cosines)
         return 4 * cosines.reshape(*cosines.shape[:3], -1)
 
-    def _matches(self, turns: TurnBatch, counts: Floats) -> Floats:
+    def _matches(self, turns: TurnBatch, counts: Floats) -> Array:
         """The share of the slot's past clues that are this word and, by spelling, that have its length or its ends."""
         from dwenv.agents.listeners.cracker.history_kernel import compare_keys
 
-        keys, words = cached_spelling_keys.locate(turns.lexicon, turns.clues, turns.history)
+        keys, (clues, history) = cached_spelling_keys.locate(turns.lexicon, turns.clues, turns.history)
         columns = SHAPE + 1 if "spelling" in self.config.evidence else 1
         matches = np.zeros((*turns.clues.shape, turns.history.shape[1], columns), np.float32)
-        compare_keys(keys, *words, turns.history != turns.lexicon.empty, matches)
+        compare_keys(keys, clues, history, turns.history != turns.lexicon.empty, matches)
         return 3 * matches / np.maximum(counts, 1)[:, None, :, None]
 
 
 def score_codes(
-    features: Tensor, cells: Tensor, cell_network: Callable[[Tensor], Tensor], code_network: Callable[[Tensor], Tensor]
+    features: Tensor, cells: Tensor, cell_network: Callable[..., Any], code_network: Callable[..., Any]
 ) -> Tensor:
     """From (turns, clues, slots, features) to (turns, codes), in NumPy or torch. `cells` is `code_cell_matrix`."""
     outputs = cell_network(features)
@@ -205,7 +205,7 @@ def check_deck_size(deck: Deck) -> None:
         raise DwenvError(f"a cracker takes a deck of at most {MAX_KEYWORDS:,} keywords, not {len(deck):,}")
 
 
-def _with_leads(features: Floats) -> list[Array]:
+def _with_leads(features: Array) -> list[Array]:
     """The features, and each minus its largest value over the slots."""
     return [features, features - features.max(axis=2, keepdims=True)]
 

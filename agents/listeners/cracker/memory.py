@@ -49,7 +49,7 @@ class Memory:
         return Memory(tuple([texts[at] for at in used.tolist()]), clues, targets, code, round)
 
     def pair_counts(self, deck: Deck) -> tuple[dict[str, int], csr_array]:
-        """A row for each folded clue, and (rows + 1, deck): how often it was given for each keyword. The last is zeros."""
+        """A row for each folded clue, and (rows + 1, deck): its uses for each keyword. The last row is zeros."""
         row_of: dict[str, int] = {}
         rows = np.array([row_of.setdefault(fold(text), len(row_of)) for text in self.texts], np.intp)[self.clues]
         columns = np.array([-1 if at is None else at for at in map(deck.find, self.texts)], np.intp)[self.targets]

@@ -63,4 +63,4 @@ def _buckets(keys: Integers, round: Integers) -> Integers:
     salt = (relation[..., None] * traits.shape[2] + np.arange(traits.shape[2])).astype(np.uint64) << np.uint64(40)
     hashed = (traits[:, (place + distance) % length] + salt) * _MULTIPLIER
     hashed = (hashed ^ hashed >> np.uint64(32)) * _MULTIPLIER
-    return (hashed >> np.uint64(64 - _BUCKET_BITS)).astype(np.intp)
+    return np.asarray(hashed >> np.uint64(64 - _BUCKET_BITS), np.intp)

@@ -1,1 +1,1 @@
-"""The forward passes of the crackers, league speakers and policies that are stored in format 1. Nothing trains these."""
+"""The forward passes of the crackers, league speakers and policies that are stored in format 1."""

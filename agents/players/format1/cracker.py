@@ -59,8 +59,8 @@ class Format1Cracker(StoredPart):
         later_clues = np.maximum(counts - 1, 0)
         team_evidence = log_evidence.sum(axis=1, keepdims=True) / np.maximum(later_clues.sum(axis=1, keepdims=True), 1)
         of_slots = [log_evidence / np.maximum(later_clues, 1), team_evidence, np.log(posterior.max(axis=2))]
-        of_slots = np.broadcast_arrays(*of_slots, 1 / (1 + counts), counts == 0)
-        for_each_clue = np.stack(of_slots, axis=-1)[:, None].repeat(turns.clues.shape[1], axis=1)
+        of_slots += [1 / (1 + counts), counts == 0]
+        for_each_clue = np.stack(np.broadcast_arrays(*of_slots), axis=-1)[:, None].repeat(turns.clues.shape[1], axis=1)
         leads = of_cells - of_cells.max(axis=2, keepdims=True)
         return self._scorer(np.concatenate([of_cells, leads, for_each_clue], axis=-1, dtype=np.float32))[..., 0]
 

@@ -73,7 +73,7 @@ class PolicyNetwork:
 
         is_exposed = turns.is_exposed()
         of_game = np.column_stack([turns.round / 4, is_exposed, turns.tokens.reshape(count, -1).clip(max=2)])
-        has_history = turns.vectors(self._tables[0], turns.history).any(axis=(2, 3))[slots][..., [0, -1]]
+        has_history = np.asarray(turns.vectors(self._tables[0], turns.history).any(axis=(2, 3)))[slots][..., [0, -1]]
         return features, np.concatenate([of_game[:, None].repeat(CODE_LENGTH, axis=1), has_history], axis=2)
 
 

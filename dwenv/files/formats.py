@@ -36,7 +36,7 @@ def read_json(path: Path, shape: type[Stored], version: int) -> Stored:
     try:
         raw = msgspec.json.decode(read_text(path, max_megabytes=_MAX_JSON_MEGABYTES, flag=None), type=dict)
         check_format(path, raw.get("version"), version)
-        return msgspec.convert(raw, shape)
+        return msgspec.convert(raw, shape, str_keys=True)
     except (msgspec.DecodeError, RecursionError) as error:
         raise DwenvError(f"{path}: damaged: {error}") from None
 

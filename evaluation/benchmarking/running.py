@@ -1,5 +1,6 @@
 """Putting entrants through the benchmark. Each has a folder of its own, so a run can resume and can gain entrants."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -69,7 +70,7 @@ def benchmark(
         raise DwenvError(frozen.WITHDRAWN if version == 1 else f"this dwenv has no version {version} of the benchmark")
     require_extra("neural", "the benchmark", "torch")
     watch_reserved_files()
-    folders = [Path(each) for each in ([sources] if isinstance(sources, PathLike) else sources)]
+    folders = [Path(each) for each in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     manifest = _manifest(folders, lang, small, study, rules, deck, seed)
     protocol, keywords, entrants = manifest.protocol(), manifest.deck(), Roster()
     entrants.enrol_all(specs)

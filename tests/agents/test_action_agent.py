@@ -5,7 +5,7 @@ from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 
 import dwenv
 from dwenv.agents import ActionAgent
-from dwenv.agents.envs import SnapToWord, with_similarities, with_word_vectors
+from dwenv.agents.envs import SnapToWord, with_ratings, with_similarities, with_word_vectors
 from dwenv.agents.interface.parts import code_totals
 from dwenv.evaluation import tournament
 
@@ -50,3 +50,52 @@ def test_what_it_cannot_play_is_refused():
     for options, message in (({"lang": "en"}, "is in zh"), ({"rules": "meta,slots=5"}, "has the sizes of")):
         with pytest.raises(dwenv.DwenvError, match=message):
             standing(ActionAgent(len, env), **options)
+
+
+WEIGHTS = {"sign": 1}
+
+
+def by_similarity(seen):
+    """Pickled by name, so that nothing but its moves shows its weights."""
+    return code_totals(WEIGHTS["sign"] * seen["observation"].reshape(3, 4, 5)[..., 0]).argmax()
+
+
+def test_a_retrained_agent_does_not_get_its_old_scores(tmp_path, monkeypatch):
+    env, options = with_similarities(gymnasium.make("dwenv/Decoder-v0")), {"out": tmp_path / "run"}
+    assert standing(ActionAgent(by_similarity, env), **options) == standing(ActionAgent(by_similarity, env), **options)
+    monkeypatch.setitem(WEIGHTS, "sign", -1)
+    with pytest.raises(dwenv.DwenvError, match="does not repeat the moves"):
+        standing(ActionAgent(by_similarity, env), **options)
+
+    (file := tmp_path / "weights").write_text("first")
+    assert standing(ActionAgent(by_similarity, env, name="mine", file=file), out=tmp_path / "named").agent == "mine"
+    file.write_text("second")
+    with pytest.raises(dwenv.DwenvError, match="identity of 'mine'"):
+        standing(ActionAgent(by_similarity, env, name="mine", file=file), out=tmp_path / "named")
+
+
+def test_an_act_that_takes_a_generator_gets_the_seats_own():
+    env = gymnasium.make("dwenv/Decoder-v0")
+    first, second = (standing(ActionAgent(lambda seen, rng: rng.integers(24), env)) for _ in range(2))
+    assert first == second and first.decode_rate < 0.2
+
+
+def test_ratings_look_the_same_from_a_view_and_from_arrays():
+    options = {"lang": "en", "vocabulary": "broad", "play_out": True}
+    envs = gymnasium.make_vec("dwenv/BatchedEncoder-v0", 3, ratings=True, **options)
+    seen, _ = envs.reset(seed=0)
+    for _ in range(6):
+        before, actions = seen, (envs.features.split(seen)["target"] * seen["action_mask"]).argmax(axis=1)
+        seen, *_ = envs.step(actions)
+    view, turn = [pair for pair in envs.record(0).views("encoder") if pair[1].team == "red"][-1]
+    assert (envs.features.encode(view, turn.clues[:2]) == before["observation"][0]).all()
+    parts, words = envs.features.split(before), envs.setup.vocabulary
+    ratings = dwenv.agents.attribute_ratings(view.keywords, "en")
+    assert (
+        parts["keywords"][0, :, words.find("metal")].tolist()
+        == ratings.values[:, ratings.attributes.index("metal")].tolist()
+    )
+    assert [{words[at] for at in np.flatnonzero(row)} for row in parts["history"][0]] == list(map(set, view.history))
+    assert (
+        with_ratings(gymnasium.make("dwenv/Encoder-v0", **options)).observation_space == envs.single_observation_space
+    )

@@ -17,7 +17,17 @@ from dwenv.rules.outcomes import Tokens
 from dwenv.rules.sets import RULE_SETS
 from dwenv.seeds import hashed_rng
 
-SPECS = ["random", "cipher", "embedding", "embedding,vectors=stranger", "pragmatic", "expert"]
+SPECS = [
+    "random",
+    "cipher",
+    "embedding",
+    "embedding,vectors=stranger",
+    "pragmatic",
+    "written",
+    "broad",
+    "expert",
+    "judge",
+]
 ENCODING = dwenv.EncoderView(lang="en", keywords=DEAL.keywords[0], code=(2, 0, 1))
 
 

@@ -17,16 +17,17 @@ def example(name):
     return importlib.import_module(name).main
 
 
-@pytest.mark.parametrize(("role", "least"), [("Encoder", 0.45), ("Decoder", 0.8), ("Interceptor", 0.6)])
-def test_ppo_learns_each_role(role, least):
-    before, after = example("ppo")(importlib.import_module("ppo").Settings(role, vocabulary=1000, updates=20))
-    assert before < 0.3 and after > least
+def test_ppo_learns_to_be_read_against_the_adaptive_interceptor_and_is_benchmarked():
+    settings = importlib.import_module("ppo").Settings(games=64, rounds=3, updates=20, small_benchmark=True)
+    curve, score = example("ppo")(settings)
+    assert curve[-1] > curve[0] + 0.2
+    assert score.agent == "ppo" and score.survived > 2 and score.decoded > 0.6 and score.uses_reserved_data is False
 
 
 def test_maskable_ppo_learns_to_be_understood_and_is_benchmarked():
-    before, after, score = example("maskable_ppo")(vocabulary=1000, steps=9000, games=15, study=50)
+    before, after, score = example("maskable_ppo")(vocabulary=1000, steps=9000, games=15)
     assert before < 0.33 and after > 0.42
-    assert score.intervals["decoded"][0] > 1 / 24 and not score.comparable and score.rests_on_stranger is False
+    assert score.intervals["decoded"][0] > 1 / 24 and score.uses_reserved_data is False
 
 
 def test_torchrl_learns_to_be_understood():

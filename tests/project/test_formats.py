@@ -6,14 +6,16 @@ import subprocess
 import sys
 
 import msgspec
+import numpy as np
 import pytest
 from support import ROOT
 
-from dwenv.agents import load_vectors
+from dwenv.agents import load_vectors, make_agent
 from dwenv.evaluation import report
 from dwenv.evaluation.probing.interviews import Exchange
 from dwenv.evaluation.probing.running import Probe
 from dwenv.replays import read_games, write_records
+from dwenv.seeds import hashed_rng
 
 FORMATS = ROOT / "tests" / "formats"
 
@@ -60,3 +62,35 @@ def test_a_probe_of_format_1():
     exchanges = msgspec.json.Decoder(Exchange).decode_lines(answers)
     assert json.loads(msgspec.json.encode(exchanges)) == list(map(json.loads, answers.splitlines()))
     assert len(exchanges) == probe.questions == 30
+
+
+HISTORY = (("stripes",), ("trunk", "ivory"), (), ("banana",))
+TO_INTERCEPT = dwenv.InterceptorView(lang="en", round=2, history=HISTORY, clues=("ape", "jungle", "bamboo"))
+KEYWORDS = ("tiger", "elephant", "panda", "monkey")
+TO_ENCODE = dwenv.EncoderView(lang="en", round=2, history=HISTORY, keywords=KEYWORDS, code=(3, 0, 2))
+
+
+def test_a_cracker_of_format_1():
+    scores = make_agent(f"cracker,path={FORMATS / 'cracker-1'}", "en").score(TO_INTERCEPT)
+    stored = [[-3.91, 3.357, -0.187, 1.129], [-1.095, 3.668, -0.711, 0.639], [2.032, 3.992, -1.18, -0.314]]
+    assert scores == pytest.approx(np.array(stored), abs=2e-3)
+
+
+def test_a_league_speaker_of_format_1():
+    agent = make_agent(f"policy,path={FORMATS / 'league-1'}", "en", vocabulary=600)
+    assert [agent.encode(TO_ENCODE, hashed_rng(seed)) for seed in range(3)] == [
+        ("head", "heart", "thus"),
+        ("woman", "reach", "foreign"),
+        ("happen", "child", "married"),
+    ]
+
+
+def test_a_benchmark_of_version_1_opens_with_a_note_that_it_is_withdrawn(tmp_path, dwenv_cli):
+    folder = shutil.copytree(FORMATS / "benchmark-1", tmp_path / "old")
+    [score] = report(folder).entrants
+    assert (score.decoded, score.reads, score.survived) == (0.9375, pytest.approx(0.83083, abs=1e-5), None)
+    status, out, _ = dwenv_cli("report", folder)
+    assert status == 0 and "withdrawn" in out and "93.8" in out
+    assert "withdrawn" in (folder / "report.html").read_text("utf-8")
+    status, out, err = dwenv_cli("replay", folder)
+    assert status == 0 and "Game 0" in out and "withdrawn" in err

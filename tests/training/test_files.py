@@ -5,7 +5,7 @@ from dwenv import DwenvError
 from dwenv.evaluation import tournament
 from dwenv.replays import read_games
 from dwenv.replays.invalid import InvalidRows
-from dwenv.training import PolicySettings, Schedule
+from dwenv.training import Schedule
 from dwenv.training.finetuning.pairs import read_pairs
 from dwenv.training.finetuning.sentence_pairs import read_sentence_pairs
 from dwenv.training.folder import open_training
@@ -141,12 +141,6 @@ def test_bad_sentence_pairs_are_named(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(DwenvError, match=cause):
         read_sentence_pairs(tmp_path / name)
-
-
-def test_a_policy_trains_in_its_decks_language(tmp_path):
-    (tmp_path / "english.txt").write_text("\n".join("cat piano river bread moon doctor train winter".split()))
-    assert PolicySettings(deck=tmp_path / "english.txt").with_lang().lang == "en"
-    assert PolicySettings().with_lang().lang == "zh"
 
 
 @pytest.mark.parametrize("header", ["signal\tkeyword", "甲\t乙"])

@@ -12,6 +12,7 @@ import dwenv
 from dwenv.agents import Agent, EmbeddingAgent, make_agent
 from dwenv.agents.envs import VectorPlayers, with_similarities, with_word_vectors
 from dwenv.agents.envs.batched import BatchedRoleEnv
+from dwenv.agents.vectors.neighbours import neighbours
 from dwenv.rules.deals import draw_deal
 
 ROLES = ["Encoder", "Decoder", "Interceptor"]
@@ -114,7 +115,7 @@ def test_illegal_actions_forfeit_or_raise():
         strict.step(np.array([0, 24]))
 
 
-@pytest.mark.parametrize("spec", ["embedding", "expert"])
+@pytest.mark.parametrize("spec", ["embedding", "broad", "expert"])
 @pytest.mark.parametrize("rules", ["dogwhistle", "tabletop"])
 def test_players_on_arrays_make_the_moves_that_they_make_from_views(spec, rules):
     env, agent = dwenv.vector_env(40, rules=rules, play_out=True), make_agent(spec)
@@ -129,7 +130,7 @@ def test_players_on_arrays_make_the_moves_that_they_make_from_views(spec, rules)
         moves = getattr(agent, f"{guess}_batch")(views, [None] * len(views))
         assert np.mean([move == getattr(turn, guess) for move, turn in zip(moves, turns, strict=True)]) > 0.99
     for view, turn in records[0].views("encoder") if spec == "embedding" else ():
-        space = agent.clue_space("zh")
+        space = neighbours(agent.table("zh"), agent.clue_words("zh"))
         nearest = space.nearest(view.keywords[view.code[0]], 16, view.legal_mask(space.words))
         assert space.words.find(turn.clues[0]) in nearest
 

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dwenv.agents.vectors import VectorTable, load_vectors
-from dwenv.agents.vectors.building import write_table
+from dwenv.agents.vectors.building import save_built_table
 from dwenv.agents.vectors.recipes import RECIPES
 from dwenv.agents.vectors.reduction import reduce_states
 from dwenv.cli.vectors import app
@@ -147,4 +147,4 @@ def test_reduction_removes_what_all_words_share():
 )
 def test_a_wrong_request_is_refused_before_any_work(out, options, message):
     with pytest.raises(DwenvError, match=message):
-        write_table(out, **options)
+        save_built_table(out, **options)

@@ -1,25 +1,29 @@
 import json
 
+import gymnasium
 import pytest
 
 import dwenv
-from dwenv.agents import Agent
+from dwenv.agents import Agent, make_agent
+from dwenv.agents.vectors.recipes import uses_reserved_model
 from dwenv.evaluation import crossplay, tournament
+from dwenv.replays import read_games, write_records
 from dwenv.training import train_cracker
 
 
 def test_a_cracker_learns_its_speaker_and_plays_anywhere(dwenv_cli):
-    status, out, _ = dwenv_cli("train", "cracker", "pragmatic", "--out", "c", "--lang", "en", "--games", 200, "--json")
+    status, out, _ = dwenv_cli("train", "cracker", "pragmatic", "--out", "c", "--lang", "en", "--games", 100, "--json")
     assert status == 0 and json.loads(out)["cracked"] > 0.85
-    table = crossplay("pragmatic", interceptors=["cracker,path=c", "embedding"], lang="en", deals=20, seed=9).crossplay
+    table = crossplay("pragmatic", interceptors=["cracker,path=c", "embedding"], lang="en", deals=20).crossplay
     cracker, baseline = table.interception
     assert cracker.rate > 0.85 and baseline.rate < 0.2
     assert not tournament("cracker,path=c", rules="tabletop,slots=5", lang="en", deals=2).forfeits
+    assert not uses_reserved_model(make_agent("cracker,path=c", "en").provenance("en").models, "en")
     assert "trained for --lang en" in dwenv_cli("tournament", "cracker,path=c")[2]
 
 
 def test_random_clues_stay_at_chance(tmp_path):
-    result = train_cracker("random", tmp_path, lang="en", games=400, vocabulary=3000)
+    result = train_cracker("random", tmp_path, lang="en", games=300, vocabulary=1000)
     assert result.interval[0] < 1 / 24 < result.interval[1] < 0.1
 
 
@@ -37,8 +41,33 @@ def test_it_remembers_which_words_went_with_which_keyword(tmp_path):
 
 def test_it_studies_one_encoders_part_of_recorded_games(tmp_path):
     tournament(["embedding", "random"], lang="en", deals=150, self_play=False, out=tmp_path / "run")
-    plain = train_cracker("embedding", tmp_path / "plain", records=tmp_path / "run", stranger=False)
-    assert plain.cracked > 0.7 and "stranger" not in (tmp_path / "plain" / "cracker.json").read_text()[:200]
+    plain = train_cracker("embedding", tmp_path / "plain", records=tmp_path / "run")
+    assert plain.cracked > 0.7
     assert train_cracker(str(tmp_path / "run"), tmp_path / "all").studied_turns > 1.9 * plain.studied_turns
     with pytest.raises(dwenv.DwenvError, match="no turn of 'expert'"):
         train_cracker("expert", tmp_path / "none", records=tmp_path / "run")
+
+
+def test_it_is_measured_on_deals_that_it_did_not_study(tmp_path):
+    """Each deal is recorded five times over, so a split by game would test the cracker on its own study."""
+    tournament("random", lang="en", deals=100, vocabulary=1000, rules="dogwhistle,tokens=4", out=tmp_path / "run")
+    write_records(tmp_path / "copies.jsonl", 5 * list(read_games(tmp_path / "run")))
+    assert train_cracker(str(tmp_path / "copies.jsonl"), tmp_path / "copies").cracked < 0.15
+
+    train_cracker("random", tmp_path / "own", lang="en", games=20, vocabulary=1000)
+    studied, tried = ({game.keywords for game in read_games(tmp_path / each)} for each in ("own/games", "run"))
+    assert len(studied) == 20 and studied.isdisjoint(tried)
+
+
+def test_what_trains_against_a_cracker_with_reserved_data_is_marked(tmp_path):
+    spec = train_cracker("random", tmp_path, lang="en", games=10, vocabulary=500, stranger=True).agent
+    env = gymnasium.make("dwenv/Encoder-v0", lang="en", interceptor=spec)
+    assert uses_reserved_model(dwenv.agents.ActionAgent(len, env).provenance("en").models, "en")
+
+
+@pytest.mark.filterwarnings("ignore:.*has no vector")
+def test_a_deck_that_its_tables_do_not_know_or_that_is_too_large_is_refused(tmp_path):
+    with pytest.raises(dwenv.DwenvError, match="no vector for 100% of the keywords"):
+        train_cracker("random", tmp_path / "a", lang="en", deck=dwenv.load_deck(lang="zh")[:50])
+    with pytest.raises(dwenv.DwenvError, match="at most 20,000 keywords"):
+        make_agent("expert", "en", deck=[f"word{number}" for number in range(20_001)])

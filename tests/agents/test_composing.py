@@ -1,0 +1,90 @@
+import gymnasium
+import numpy as np
+import pytest
+from support import agent_views
+
+import dwenv
+from dwenv.agents import EmbeddingAgent, TurnBatch, compose, load_vectors, make_agent
+from dwenv.agents.envs import VectorPlayers
+from dwenv.agents.envs.batched import BatchedRoleEnv, TableRoleEnv
+from dwenv.evaluation import evaluate, tournament
+
+
+class ByLastClue:
+    def scores(self, turns):
+        """Whether the clue is the very word that the slot had in an earlier round."""
+        return (turns.clues[:, :, None, None] == turns.history[:, None]).any(axis=3).astype(float)
+
+
+class SlotAsWord:
+    def clues(self, turns, rng):
+        return 1000 + turns.code
+
+
+def test_a_users_parts_play_the_same_from_views_and_on_arrays():
+    agent = compose(encoder=SlotAsWord(), interceptor=ByLastClue())
+    [standing] = tournament(agent, lang="en", deals=20).standings
+    assert standing.intercepted_rate > 0.9 and standing.decode_rate < 0.2
+
+    env = dwenv.vector_env(50, lang="en", play_out=True)
+    players = VectorPlayers(env, encoder=agent, interceptor=agent, seed=0)
+    env.reset(seed=0)
+    for _ in range(16):
+        info = env.step(players.act())[-1]
+    assert (info["leaked"] == 3).mean() > 0.95
+
+
+def test_an_agent_plays_on_arrays_in_the_roles_that_it_does_not_override():
+    class Sly(EmbeddingAgent):
+        def encode(self, view, rng):
+            return super().encode(view, rng)
+
+    def kind(**partners):
+        return type(gymnasium.make_vec("dwenv/BatchedEncoder-v0", 2, vocabulary=500, **partners).unwrapped)
+
+    assert kind(decoder=Sly(), interceptor=compose(interceptor=ByLastClue())) is BatchedRoleEnv
+    assert kind(encoder=Sly()) is TableRoleEnv
+
+
+def test_a_subclasss_score_decides_both_of_its_guesses():
+    class Contrary(EmbeddingAgent):
+        def score(self, view):
+            return -super().score(view)
+
+    assert tournament(Contrary(), lang="en", deals=10).standings[0].decode_rate < 0.05
+
+
+def test_specs_fill_roles_and_each_keeps_its_own_way_of_guessing():
+    agent = compose(encoder="cipher", decoder="cipher", interceptor="cipher")
+    [standing] = tournament(agent, lang="en", deals=20).standings
+    assert standing.decode_rate == 1 and standing.intercept_rate < 0.15
+    mixed = evaluate("sample/en", compose(decoder="random"), task="insider").insider
+    assert not mixed.scored_alone and mixed.code_accuracy < 0.07
+
+
+def test_a_batch_holds_what_its_views_do():
+    views = [
+        view for view, _ in agent_views(make_agent("embedding", "en"), lang="en", games=1) if view.role == "decoder"
+    ]
+    turns = TurnBatch.of(views)
+    assert turns.texts(turns.clues).tolist() == [list(view.clues) for view in views]
+    assert [[tuple(filter(None, row)) for row in rows] for rows in turns.texts(turns.history)] == [
+        list(view.history) for view in views
+    ]
+    last, first_turn = views[-1], views[-1].turns[1]
+    assert turns.places[-1, list(first_turn.code), 0].tolist() == [0, 1, 2] and first_turn.team == last.team
+    table = load_vectors("corpus", "en")
+    assert np.allclose(turns.vectors(table, turns.keywords)[-1], table.embed(last.keywords))
+    hidden = turns.for_interceptor()
+    assert hidden.keywords is None and hidden.code is None and (hidden.tokens == turns.tokens[:, ::-1]).all()
+
+
+def test_a_part_that_gives_the_wrong_shape_is_named():
+    class Flat:
+        def scores(self, turns):
+            return np.zeros(len(turns))
+
+    with pytest.raises(dwenv.DwenvError, match="scores must give an array of shape"):
+        evaluate("sample", compose(decoder=Flat()))
+    with pytest.raises(dwenv.DwenvError, match="must be a spec, or have a method `clues`"):
+        compose(encoder=Flat())

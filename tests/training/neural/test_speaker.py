@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import RULES, agent_views
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import dwenv
+from dwenv.agents import VectorTable, load_vectors, make_agent
+from dwenv.evaluation import tournament
+from dwenv.rules.moves import check_move
+from dwenv.training import LeagueSettings, PolicySettings, train_league, train_policy
+
+DECK = dwenv.load_deck(lang="en")[::4]
+TINY = PolicySettings(deck=DECK, games=8, updates=0)
+
+
+@pytest.fixture(scope="module")
+def league(tmp_path_factory):
+    settings = LeagueSettings(deck=DECK, seasons=1, updates=16, games=128, study=600, learning_rate=1e-2)
+    return train_league(folder := tmp_path_factory.mktemp("league"), settings), folder
+
+
+def test_a_league_speaker_outlasts_broad_against_a_cracker_that_has_studied_it(league):
+    result, folder = league
+    assert result.lang == "en" and result.survived[1] > result.survived[0] + 0.2
+    specs = [result.agent, f"policy,path={folder / 'seasons' / '0'}", f"cracker,path={folder / 'seasons' / '1'}"]
+    assert not tournament(specs, lang="en", deals=2).forfeits
+
+
+def test_a_run_leaves_its_logs_and_curves(league):
+    result, folder = league
+    logged = EventAccumulator(str(folder / "tensorboard")).Reload().Scalars("survived/test")
+    assert [event.value for event in logged] == pytest.approx(result.survived)
+    assert (folder / "curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("rules", [*RULES, "tabletop,slots=5,code_length=2"])
+def test_its_moves_are_legal(league, rules):
+    for words in (None, dwenv.load_vocabulary(400, "en")):
+        agent = make_agent(league[0].agent, "en", vocabulary=words)
+        assert all(check_move(view, move) for view, move in agent_views(agent, rules, "en", games=1))
+
+
+def test_a_policy_improves_on_keywords_that_it_never_saw_unless_it_is_held_to_broad(tmp_path):
+    settings = replace(TINY, games=128, updates=12, learning_rate=1e-2)
+    free, held = (train_policy(tmp_path / str(n), replace(settings, naturalness=n)) for n in (0, 100))
+    assert free.survived[1] > free.survived[0] + 0.2 and abs(held.survived[1] - held.survived[0]) < 0.15
+    assert len(dwenv.load_deck(tmp_path / "0" / "held-out.txt")) == round(0.2 * len(DECK))
+
+
+def test_an_interrupted_run_resumes_to_the_same_speaker_and_names_a_users_table(tmp_path):
+    words = dwenv.load_vocabulary(1500, "en")
+    VectorTable(words, load_vectors("corpus", "en").embed(words)[:, :32], models=("mine",)).save(tmp_path / "mine.npz")
+    options = {
+        "deck": DECK[:100],
+        "vocabulary": 1500,
+        "listeners": (str(tmp_path / "mine.npz"),),
+        "rules": "meta,slots=3,rounds=3",
+    }
+    settings = LeagueSettings(seasons=2, updates=2, games=16, study=40, **options)
+
+    def interrupt(season, total):
+        if season == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_league(tmp_path / "cut", settings, progress=interrupt)
+    cut, whole = (train_league(tmp_path / name, settings) for name in ("cut", "whole"))
+    (tmp_path / "mine.npz").unlink()
+    provenances = [make_agent(result.agent, "en").provenance("en") for result in (cut, whole)]
+    assert cut.survived == whole.survived and provenances[0] == provenances[1] and "mine" in provenances[0].models
+
+
+def test_a_warm_start_learns_the_recorded_style(tmp_path):
+    tournament("embedding", deals=60, deck=DECK, out=tmp_path / "games")
+    attributes = dwenv.load_vocabulary("broad", "en")
+
+    def share_of_near_words(settings, name):
+        played = agent_views(make_agent(train_policy(tmp_path / name, settings).agent, "en"), lang="en")
+        return np.mean([clue not in attributes for view, move in played if view.role == "encoder" for clue in move])
+
+    warm = share_of_near_words(replace(TINY, warm_start=str(tmp_path / "games")), "warm")
+    assert warm > 0.5 > 0.1 > share_of_near_words(TINY, "cold")
+
+
+def test_mistakes_are_named(tmp_path, league, dwenv_cli):
+    VectorTable(["a"], [[1.0]], models=load_vectors("stranger").models).save(tmp_path / "copy.npz")
+    for arguments, message in (
+        ("train policy --out a --listener stranger", "stranger's model"),
+        ("train league --out a --test-listener judge", "stranger's model"),
+        ("train policy --out a --listener copy.npz", "stranger's model"),
+        ("train policy --out a --games 0", "games must be between"),
+        ("tournament policy,path=.", "has no speaker.json"),
+        (f"tournament {league[0].agent}", "trained for --lang en"),
+    ):
+        status, _, err = dwenv_cli(*arguments.split())
+        assert status == 2 and message in err

@@ -16,7 +16,7 @@ from dwenv.rules.moves import check_move
 from dwenv.rules.records import PERSON, PERSON_AND, Answer, Entrant, Match, Person, Record
 from dwenv.rules.sets import TEAM_OF, Role, RuleSet, Team
 from dwenv.web.guards import Refusal
-from dwenv.web.studies.turns import Script
+from dwenv.web.recorded_turns import Script
 
 _ROLES: tuple[Role, ...] = ("encoder", "decoder", "interceptor")
 

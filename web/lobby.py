@@ -10,7 +10,6 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict
 
 from dwenv import engine
-from dwenv.agents.specs import BUILT_IN
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
 from dwenv.rules.deals import draw_deal
@@ -27,9 +26,7 @@ from dwenv.words import LANGUAGES, bundled_deck
 _BUNDLED = {name: name for name in ("expert", "broad", "written", "embedding", "pragmatic")}
 _BUNDLED |= {"stranger": "embedding,vectors=stranger", "random": "random", "cipher": "cipher"}
 # Offered unless the host lists others, each as `--agent` takes it. The first is preselected.
-DEFAULT_AGENTS = tuple(
-    f"{label}={spec}" for label, spec in _BUNDLED.items() if label != "cipher" and spec.partition(",")[0] in BUILT_IN
-)
+DEFAULT_AGENTS = tuple(f"{label}={spec}" for label, spec in _BUNDLED.items() if label != "cipher")
 
 # A browser's lasting secret. Its hash names the participant, so that one person's games can be told from another's.
 BrowserSecret = Annotated[str, Meta(min_length=16, max_length=128)]

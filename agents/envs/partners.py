@@ -14,7 +14,8 @@ from dwenv.agents.interface.asking import ask
 from dwenv.agents.interface.composed import clues_of, scores_of
 from dwenv.agents.interface.parts import guess_codes
 from dwenv.envs.arrays import views
-from dwenv.envs.arrays.state import NONE, Actions, Array
+from dwenv.envs.arrays.state import Actions, Array
+from dwenv.envs.layout import NONE
 from dwenv.errors import MoveError
 from dwenv.rules.moves import check_move
 from dwenv.rules.sets import TEAMS, Role

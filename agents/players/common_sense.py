@@ -7,10 +7,10 @@ from dwenv.agents.listeners.pragmatic import PragmaticListener
 from dwenv.agents.listeners.reader import BundledReader
 from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.agents.speakers.broad import BroadSpeaker
-from dwenv.agents.speakers.broad_words import sample_of, with_attributes
+from dwenv.agents.speakers.broad_words import with_attributes
 from dwenv.agents.speakers.trained import StoredSpeaker
 from dwenv.arguments import checked
-from dwenv.words import Deck, Vocabulary
+from dwenv.words import Vocabulary
 
 # Calibrated odds are for the clues that a rater lists, and a speaker picks clearer ones. So they are sharpened.
 JUDGE_TEMPERATURE = 0.5
@@ -37,9 +37,6 @@ class BroadAgent(AttributeAgent):
     @checked
     def __init__(self, secrecy: float = 1.0) -> None:
         super().__init__(BroadSpeaker(secrecy), BundledReader("public"), PragmaticListener())
-
-    def keyword_deck(self, lang: str) -> Deck:
-        return sample_of(super().keyword_deck(lang))
 
 
 class ExpertAgent(AttributeAgent):

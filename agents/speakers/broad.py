@@ -30,7 +30,7 @@ from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import codes_of
 
-READABILITY, CODE_SECRECY, KEYWORD_SECRECY = 28.0, 4.5, 3.0
+READABILITY, CODE_SECRECY, KEYWORD_SECRECY = 26.0, 4.5, 3.0
 # Misleading an eavesdropper further than this earns nothing, since one that has studied the speaker would notice.
 _LEAST_LOG_CRACKED = -1.0
 # The teammate is modelled as choosing a slot with odds (_LEAST_FIT + fit) ^ _READER_SHARPNESS.

@@ -22,7 +22,7 @@ _COMMON_WORDS = 10_000
 # Past this size, the eavesdropper's posterior is over an even sample of the deck.
 _MOST_KEYWORDS = 4000
 # The eavesdropper expects an attribute to be given once its fit passes _USUAL_FIT, and a near word by its cosine.
-_USUAL_FIT, _FIT_SOFTNESS, _LEAST_USAGE, _COSINE_SHARPNESS = 0.25, 0.07, 0.01, 12.0
+_USUAL_FIT, _FIT_SOFTNESS, _LEAST_USAGE, _COSINE_SHARPNESS = 0.2, 0.05, 0.01, 12.0
 # The share by which a keyword that fits a clue is less likely to be in another slot.
 _AVOIDANCE = 0.8
 

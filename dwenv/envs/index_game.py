@@ -7,8 +7,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from dwenv import engine
-from dwenv.envs.arrays.state import NONE
 from dwenv.envs.game import Game
+from dwenv.envs.layout import NONE
 from dwenv.envs.observations import Draft, Observation, Observer
 from dwenv.envs.options import CheckedOptions
 

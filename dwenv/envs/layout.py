@@ -10,7 +10,6 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dwenv.envs.arrays.state import NONE
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import ArgumentError, DwenvError
 from dwenv.rules.board import Turn
@@ -18,6 +17,8 @@ from dwenv.rules.sets import RULE_SETS, RuleSet, Team, Words
 from dwenv.rules.views import EncoderView, GuessView, View
 from dwenv.words import Deck, Vocabulary
 
+# In an array, this stands for no code, no slot or no move.
+NONE = -1
 ROLES = (None, "encoder", "decoder", "interceptor", "keyword_guesser")
 _ROLE_NUMBER = {role: number for number, role in enumerate(ROLES)}
 _WORD_PARTS = ("target", "draft", "clues", "keywords", "history")

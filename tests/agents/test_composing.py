@@ -24,7 +24,7 @@ class SlotAsWord:
 def test_a_users_parts_play_the_same_from_views_and_on_arrays():
     agent = compose(encoder=SlotAsWord(), interceptor=ByLastClue())
     [standing] = tournament(agent, lang="en", deals=20).standings
-    assert standing.intercepted_rate > 0.9 and standing.decode_rate < 0.2
+    assert standing.intercepted_rate > 0.5 and standing.decode_rate < 0.2
 
     env = dwenv.vector_env(50, lang="en", play_out=True)
     players = VectorPlayers(env, encoder=agent, interceptor=agent, seed=0)

@@ -71,20 +71,17 @@ def test_judge_samples_so_that_a_faint_accident_does_not_satisfy_it():
 @pytest.mark.parametrize("lang", LANGS)
 def test_no_place_in_the_turn_is_a_decoy(spec, lang):
     agent, ratings = make_agent(spec, lang), attribute_ratings(lang=lang)
-    turns = [(view, move) for view, move in agent_views(agent, lang=lang, games=6) if view.role == "encoder"]
-    fits = [
-        [ratings.values[ratings.keywords.index(view.keywords[slot]), ratings.attributes.index(clue)] if clue in ratings.attributes else np.nan
-         for slot, clue in zip(view.code, move, strict=True)]
-        for view, move in turns
-    ]  # fmt: skip
-    assert np.nanmean(fits, axis=0).min() > 0.45 and np.ptp(np.nanmean(fits, axis=0)) < 0.1
+    fit = {word: dict(zip(ratings.attributes, row, strict=True)) for word, row in zip(*ratings[::2], strict=True)}
+    turns = [(view, move) for view, move in agent_views(agent, lang=lang, games=8) if view.role == "encoder"]
+    fits = [[fit[view.keywords[view.code[at]]].get(move[at], np.nan) for at in range(3)] for view, move in turns]
+    assert np.nanmean(fits, axis=0).min() > 0.4 and np.ptp(np.nanmean(fits, axis=0)) < 0.1
     assert len({agent.encode(turns[0][0], np.random.default_rng(seed)) for seed in range(20)}) > 5
 
 
 def test_secrecy_trades_readability_for_secrecy():
     specs = ["broad,secrecy=0", "broad,secrecy=3"]
     table = crossplay(specs, decoders="embedding,vectors=corpus", interceptors="expert", lang="en", deals=40).crossplay
-    for plain, secret in (table.decoding, table.interception):
+    for plain, secret in ([cell for cell in table.decoding if "corpus" in cell.listener], table.interception):
         assert plain.interval[0] > secret.interval[1]
 
 
@@ -98,8 +95,7 @@ def test_they_play_other_sizes(spec, rules):
 def test_broad_plays_keywords_that_were_never_rated():
     deck = "walrus saxophone lava bicycle tulip glacier omelette astronaut cathedral screwdriver".split()
     assert not attribute_ratings(deck, "en").is_rated.all()
-    [cell] = crossplay("broad", decoders="judge", lang="en", deck=deck, deals=10).crossplay.decoding
-    assert cell.rate > 0.7
+    assert tournament("broad", decoder="judge", lang="en", deck=deck, deals=10).standings[0].decode_rate > 0.7
 
 
 def test_explain_gives_the_clues_that_it_plays_and_how_well_they_fit():

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -34,3 +35,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+
+
+def test_the_readmes_agent_is_harder_to_intercept_than_the_one_that_it_extends(dwenv_cli, tmp_path):
+    [code] = re.findall(r"```python\n([^`]*class Sly[^`]*)```", (ROOT / "README.md").read_text("utf-8"))
+    (tmp_path / "readme_bots.py").write_text(code)
+    results = json.loads(dwenv_cli("tournament", "readme_bots:Sly", "embedding", "--deals", 30, "--json")[1])
+    sly, plain = results["standings"]
+    assert sly["agent"] == "readme_bots:Sly" and sly["intercepted_rate"] < plain["intercepted_rate"] - 0.1

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
+import dwenv
 from dwenv.agents import load_vectors, make_agent
 from dwenv.evaluation import report
 from dwenv.evaluation.probing.interviews import Exchange

@@ -124,7 +124,7 @@ def _train(
             imitate(actor, examples, hashed_rng(settings.seed, "imitation"))
 
         def study(season: int) -> None:
-            """Each season has its own seeds, so that a resumed run is the run that it would have been."""
+            """Each season has its own seeds, so that a resumed run differs from a whole one only by rounding."""
             speakers = [BroadSpeaker(network=actor.policy.network(), ratings=split.shown) for split in splits]
             opponent.study(speakers, splits[0].decoder, hashed_rng(settings.seed, "study", season))
 

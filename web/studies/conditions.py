@@ -19,8 +19,8 @@ from dwenv.rules.sets import TEAM_OF, TEAMS, RuleSet, rule_set
 from dwenv.seeds import hashed_rng
 from dwenv.web.agent_pool import AgentPool
 from dwenv.web.games import Game, Player, Seating
+from dwenv.web.recorded_turns import SEAT_OF, Guesser, read_scripts
 from dwenv.web.studies.file import Condition, Study, language_of
-from dwenv.web.studies.turns import SEAT_OF, Guesser, read_scripts
 from dwenv.words import check_lang, lang_of, load_deck
 
 # Given a participant and how many games they have had, their next game.

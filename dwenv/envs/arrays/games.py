@@ -9,8 +9,8 @@ import numpy as np
 from dwenv.envs.arrays import kernel
 from dwenv.envs.arrays.bans import bans_for
 from dwenv.envs.arrays.compiling import compiled_for
-from dwenv.envs.arrays.state import NONE, OVER, Actions, Array, Events, Hidden, Rules, Shown, Tables, Work
-from dwenv.envs.layout import Layout
+from dwenv.envs.arrays.state import OVER, Actions, Array, Events, Hidden, Rules, Shown, Tables, Work
+from dwenv.envs.layout import NONE, Layout
 from dwenv.envs.options import CheckedOptions
 from dwenv.envs.rewards import SCHEDULES
 from dwenv.errors import DwenvError, IllegalMoveError

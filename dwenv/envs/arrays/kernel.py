@@ -13,7 +13,6 @@ from dwenv.envs.arrays.state import (
     INTERCEPTIONS,
     KEYWORDS,
     MISCOMMUNICATIONS,
-    NONE,
     OVER,
     REWARD_CLUES,
     REWARD_TOKENS,
@@ -27,6 +26,7 @@ from dwenv.envs.arrays.state import (
     Tables,
     Work,
 )
+from dwenv.envs.layout import NONE
 
 
 @kernel

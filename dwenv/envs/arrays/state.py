@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 CLUES, GUESSES, KEYWORDS, OVER = range(4)
-NONE = -1
 UNDECIDED = 2
 INTERCEPTIONS, MISCOMMUNICATIONS = range(2)
 REWARD_OUTCOME, REWARD_TOKENS, REWARD_CLUES = range(3)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dwenv import engine
-from dwenv.envs.arrays.state import KEYWORDS, NONE, OVER, Array
-from dwenv.envs.layout import ROLES
+from dwenv.envs.arrays.state import KEYWORDS, OVER, Array
+from dwenv.envs.layout import NONE, ROLES
 from dwenv.rules.deals import Deal
 from dwenv.rules.sets import TEAM_INDEX, TEAM_OF, Role
 

@@ -32,9 +32,9 @@ def test_the_strongest_comes_within_three_points_of_the_optimal_attacker():
 
 
 def test_a_decoy_by_place_and_noise_in_round_1_are_seen_through():
-    # With the last clue noise, two slots are left for it, so half of the codes is the most.
+    # Two slots are left for the decoy, and early on some have had only decoys, so about a third is the most.
     games = play(controls.DecoyByPlace(), 400, vocabulary=3000)
-    assert cracked("attacker", games) > 0.35 > cracked("embedding", games) + 0.1
+    assert cracked("attacker", games) > 0.28 > cracked("embedding", games) + 0.08
     # Round 2 has only noise to go by, so two thirds is the most.
     assert cracked("attacker", play(controls.NoiseInRound1(), 400, vocabulary=3000)) > 0.58
 

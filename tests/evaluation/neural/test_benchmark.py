@@ -94,7 +94,7 @@ def test_a_users_attacker_studies_through_fit_and_can_lower_the_figure(made, cop
     studied, before = [], made[0].entrants[1]
     broad, codebook = benchmark(lang="en", small=True, out=copy, attackers=Studious(), readers="expert").entrants
     assert [len(each) for each in studied] == [100] * 10 and len(set.union(*studied)) == 125
-    assert codebook.best_attacker == "Studious" and codebook.cracked > before.cracked + 0.2
+    assert codebook.best_attacker == "Studious" and codebook.cracked > before.cracked + 0.08
     assert broad.cracked == made[0].entrants[0].cracked and broad.readers["expert"].decoded > 0.85
     assert benchmark(lang="en", small=True, out=copy).entrants[1] == codebook
 

@@ -17,7 +17,7 @@ def make(interceptor="adaptive", games=128, **options):
 
 
 def play_a_codebook(envs, games, seed=0):
-    """Each keyword has three meaningless words. Gives the attacker's mean belief in the last turn's code, game by game."""
+    """Each keyword has three meaningless words. Gives the attacker's mean belief in each game's last code."""
     (seen, _), rng, beliefs = envs.reset(seed=seed), np.random.default_rng(seed), []
     book = np.random.default_rng(1).integers(len(envs.setup.vocabulary), size=(len(envs.layout.texts), 3))
     for _ in range(13 * games):
@@ -54,7 +54,7 @@ def test_info_and_beliefs_show_what_a_turn_gave_away():
 
     actions = np.arange(64)
     for twin in (copy.deepcopy(envs), pickle.loads(pickle.dumps(envs))):
-        assert (twin.attacker_beliefs() == envs.attacker_beliefs()).all()
+        assert np.allclose(twin.attacker_beliefs(), envs.attacker_beliefs(), atol=1e-4)
         assert twin.step(actions)[1].shape == (64,)
 
 

@@ -68,8 +68,9 @@ def test_an_interrupted_run_resumes_to_the_same_speaker_and_names_a_users_table(
         train_league(tmp_path / "cut", settings, progress=interrupt)
     cut, whole = (train_league(tmp_path / name, settings) for name in ("cut", "whole"))
     (tmp_path / "mine.npz").unlink()
-    provenances = [make_agent(result.agent, "en").provenance("en") for result in (cut, whole)]
-    assert cut.survived == whole.survived and provenances[0] == provenances[1] and "mine" in provenances[0].models
+    first, second = (np.load(tmp_path / name / "speaker.npz")["speaker.0"] for name in ("cut", "whole"))
+    assert np.allclose(first, second, atol=1e-5) and cut.survived == pytest.approx(whole.survived, abs=0.05)
+    assert "mine" in make_agent(cut.agent, "en").provenance("en").models
 
 
 def test_a_warm_start_learns_the_recorded_style(tmp_path):

@@ -21,9 +21,7 @@ if __name__ == "__main__":
         points = [(100 * score.cracked, 100 * score.decoded) for score in scores]
         [line] = axes.plot(*zip(*points, strict=True), marker="o", label=lang)
         for secrecy, score, point in zip(SECRECIES, scores, points, strict=True):
-            print(
-                f"{lang} {score.agent}: decoded {score.decoded:.1%}, cracked {score.cracked:.1%}, {score.survived:.2f} rounds"
-            )
+            print(f"{lang} {score.agent}: {score.decoded:.1%} decoded, {score.cracked:.1%} cracked")
             axes.annotate(
                 str(secrecy), point, (0, offset), textcoords="offset points", ha="center", color=line.get_color()
             )

@@ -39,9 +39,12 @@ def explain(agent: ComposedAgent, view: View, count: int = 5, rng: Generator | N
     """
     speaker, turn = agent.players["encoder"], agent.turns_of([view])
     eavesdropper = speaker if hasattr(speaker, "posterior") else agent.players["interceptor"]
+    posterior = eavesdropper.posterior(turn.for_interceptor())[0]
+    # A posterior may cover only an even sample of a large deck.
+    keywords = turn.deck[:: -(-len(turn.deck) // posterior.shape[1])]
     beliefs = [
-        [(turn.deck[at], float(chances[at])) for at in np.argsort(-chances, kind="stable")[:count].tolist()]
-        for chances in eavesdropper.posterior(turn.for_interceptor())[0]
+        [(keywords[at], float(chances[at])) for at in np.argsort(-chances, kind="stable")[:count].tolist()]
+        for chances in posterior
     ]
     if not isinstance(view, EncoderView):
         return Explanation([], beliefs)

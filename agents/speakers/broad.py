@@ -21,11 +21,10 @@ from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.interface.explaining import Candidate
 from dwenv.agents.interface.lexicon import Array, Integers
 from dwenv.agents.interface.turns import TurnBatch
-from dwenv.agents.listeners import posterior
 from dwenv.agents.listeners.knowledge import bundled_knowledge
 from dwenv.agents.listeners.network import Network
 from dwenv.agents.ratings import Ratings, public_ratings
-from dwenv.agents.speakers.broad_words import BroadWords, broad_words, sample_of
+from dwenv.agents.speakers.broad_words import BroadWords, broad_words
 from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import codes_of
@@ -39,7 +38,6 @@ _LEAST_FIT, _READER_SHARPNESS = 0.1, 2.0
 _TYPICAL_ODDS = 10.0
 # A word that fits its keyword less than this would be a decoy, and is given only if there is no other.
 _FAIR_FIT, _UNFAIR_PENALTY = 0.2, 30.0
-_RELIABILITY = np.float32(0.95)
 _SWEEPS = 2
 _TURNS_AT_ONCE = 128
 EXCLUDED = -1e4
@@ -117,8 +115,7 @@ class BroadSpeaker:
 
     def posterior(self, turns: TurnBatch) -> Floats:
         """(turns, slots, deck): what it thinks that an eavesdropper believes."""
-        turns = replace(turns, deck=sample_of(turns.deck))
-        return posterior.posterior(self._words(turns).ratios, turns, np.full((*turns.history.shape, 1), _RELIABILITY))
+        return self._words(turns).eavesdropper.posterior(turns)
 
     def candidates(self, turn: TurnBatch, count: int, rng: Generator) -> list[Candidate]:
         """For a batch of one turn: the clues that it gives with this `rng`, and then others that it might give."""
@@ -176,15 +173,12 @@ class _Search:
         in_order = self._turn[:, None], ranks.argsort(axis=1, kind="stable")
         code = np.broadcast_to(np.arange(length), (count, length))
         self._turns = turns = replace(
-            turns, deck=words.deck, keywords=turns.known_keywords[in_order], history=turns.history[in_order], code=code
+            turns, keywords=turns.known_keywords[in_order], history=turns.history[in_order], code=code
         )
         self._candidates = words.candidates(turns)
         self.words = self._candidates.words
         self._is_legal = turns.is_legal(self._candidates.words)
-        reliability = np.full((*turns.history.shape, 1), _RELIABILITY)
-        self._prediction = posterior.predict(
-            words.ratios, turns, reliability, self._candidates.words.reshape(count, -1)
-        )
+        self._prediction = words.eavesdropper.predict(turns, self.words.reshape(count, -1))
 
         # Each listener's odds that a candidate is for a slot: (slots, turns, clues, candidates).
         self._reader_odds = (np.float32(_LEAST_FIT) + self._candidates.fit) ** _READER_SHARPNESS

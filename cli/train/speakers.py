@@ -15,6 +15,7 @@ _LEAGUE, _POLICY = LeagueSettings(), PolicySettings()
 HeldOut = Annotated[float, Option(help="The share of the deck that training never deals.")]
 Listener = Annotated[list[str] | None, Option(help="A further vector table to train with. May be repeated.")]
 TestListener = Annotated[list[str] | None, Option(help="A table whose decoding is only logged. May be repeated.")]
+Decoded = Annotated[float, Option(help="The least share of codes that its decoders must read.")]
 Noise = Annotated[float, Option(help="The spread of a decoder's errors on each fit and cosine.")]
 Naturalness = Annotated[float, Option(help="The weight of a KL penalty for departing from `broad`.")]
 WarmStart = Annotated[Path | None, Option(help="Recorded games whose clues to imitate first.")]
@@ -33,6 +34,7 @@ def league(
     held_out: HeldOut = _LEAGUE.held_out,
     listener: Listener = None,
     test_listener: TestListener = None,
+    decoded: Decoded = _LEAGUE.decoded,
     noise: Noise = _LEAGUE.noise,
     naturalness: Naturalness = _LEAGUE.naturalness,
     warm_start: WarmStart = None,
@@ -58,6 +60,7 @@ def policy(
     held_out: HeldOut = _POLICY.held_out,
     listener: Listener = None,
     test_listener: TestListener = None,
+    decoded: Decoded = _POLICY.decoded,
     noise: Noise = _POLICY.noise,
     naturalness: Naturalness = _POLICY.naturalness,
     warm_start: WarmStart = None,

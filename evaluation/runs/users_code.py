@@ -50,12 +50,13 @@ def loaded_reserved_data(agent: object, module: str | None) -> bool:
     """Whether the code of the agent, of one of its parts, or of the `module` that its spec names, has loaded any."""
     parts = list(parts_of(agent))
     classes = {kind for part in parts for kind in type(part).__mro__}
-    # A library such as NumPy opens files for every caller, so `users_code` must leave it out.
     modules = [module or type(agent).__module__, *{each.__module__ for each in (*classes, *filter(isfunction, parts))}]
-    # A notebook's module has no file.
-    sources = {*users_code(modules), *{"__main__"}.intersection(modules)}
-    sources |= {user for user in users_of_reserved_data if user.partition(":")[0] in sources - set(modules)}
-    return not users_of_reserved_data.isdisjoint({*map(class_name, classes), *sources})
+    # A library such as pathlib opens files for every caller, so only the user's modules, or notebook, count.
+    users = {*users_code(modules), *{"__main__"}.intersection(modules)}
+    # Of the classes in the agent's own modules, only its own count, since the others may be other entrants.
+    others = {name for name in users_of_reserved_data if ":" in name and name.partition(":")[0] in modules}
+    others -= set(map(class_name, classes))
+    return any(name.partition(":")[0] in users for name in users_of_reserved_data - others)
 
 
 def _source_of(name: str) -> Path | None:

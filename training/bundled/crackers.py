@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from numpy.random import Generator
 
-from dwenv.agents.listeners.cracker.files import save_cracker
+from dwenv.agents.listeners.cracker.files import load_cracker, save_cracker
 from dwenv.agents.listeners.cracker.listener import Cracker, CrackerConfig, Evidence
 from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.knowledge import Source
@@ -25,6 +25,7 @@ _SPEAKERS = {
     "pragmatic": 250,
     "broad": 900,
     "broad,secrecy=0.3": 300,
+    "broad,secrecy=3": 600,
 }
 # These also play with keywords that are in no deck, so that a cracker learns when not to trust its posterior.
 _FOREIGN_SPEAKERS = {"embedding": 200, "embedding,vectors=corpus": 100, "pragmatic": 100}
@@ -37,15 +38,18 @@ class Design(NamedTuple):
 
     source: Source
     evidence: tuple[Evidence, ...]
+    has_adviser: bool = False
     kinds: int = 3
     width: int = 48
     code_width: int = 16
 
 
+_EVERYTHING: tuple[Evidence, ...] = ("deck", "vectors", "spelling", "eavesdropper")
+# The first is light, so that it is fast. It is the others' adviser.
 DESIGNS = {
-    "expert-cracker": Design("public", ("deck", "vectors"), kinds=1, width=24, code_width=4),
-    "public-cracker": Design("public", ("deck", "vectors", "spelling")),
-    "reserved-cracker": Design("all", ("deck", "vectors", "spelling")),
+    "expert-cracker": Design("public", ("deck", "vectors", "eavesdropper"), kinds=1, width=24, code_width=4),
+    "public-cracker": Design("public", _EVERYTHING, has_adviser=True),
+    "reserved-cracker": Design("all", _EVERYTHING, has_adviser=True),
     "reserved-cracker-no-deck": Design("all", ("vectors", "spelling")),
     "spelling-cracker": Design("public", ("spelling",)),
 }
@@ -61,10 +65,11 @@ def make_crackers(names: Sequence[str], lang: str, rng: Generator) -> None:
         if len(later := turns[~is_remembered & has_memory]):
             folds.append(Fold(later, Memory.of(turns[is_remembered])))
     for name in names:
-        source, evidence, kinds, width, code_width = DESIGNS[name]
-        config = CrackerConfig(lang=lang, source=source, evidence=evidence)
-        start = new_cracker(config, folds[0].turns, rng, width, code_width, kinds)
-        save_cracker(Cracker(config, fit_networks(start, folds, rng, _RECIPE), Memory.empty()), WEIGHTS / lang / name)
+        source, evidence, has_adviser, kinds, width, code_width = DESIGNS[name]
+        config = CrackerConfig(lang=lang, source=source, evidence=evidence, has_adviser=has_adviser)
+        adviser = load_cracker(WEIGHTS / lang / "expert-cracker") if has_adviser else None
+        start = new_cracker(Cracker(config, {}, Memory.empty(), adviser), folds[0].turns, rng, width, code_width, kinds)
+        save_cracker(start.having(fit_networks(start, folds, rng, _RECIPE), Memory.empty()), WEIGHTS / lang / name)
 
 
 def _games_by_speaker(lang: str, rng: Generator) -> Iterator[list[Record]]:

@@ -47,7 +47,7 @@ class AdaptiveCracker:
     """Its scorer learns from each code that is revealed. Its likelihoods and its memory learn from finished games."""
 
     def __init__(self, start: Cracker) -> None:
-        self.cracker = Cracker(start.config, start.networks, start.memory)
+        self.cracker = start.having({}, start.memory)
         self._scorer = [TrainableNetwork(start.networks[name]) for name in ("cells", "codes")]
         self._optimiser = torch.optim.Adam(
             [p for each in self._scorer for p in each.parameters()], _SCORER_RATE, fused=True
@@ -63,7 +63,7 @@ class AdaptiveCracker:
 
     def snapshot(self) -> StoredCracker:
         """A listener that plays as this one does now, and learns no more."""
-        return StoredCracker(Cracker(self.cracker.config, self.cracker.networks, self.cracker.memory))
+        return StoredCracker(self.cracker.having({}, self.cracker.memory))
 
     def posterior(self, turns: TurnBatch) -> Floats:
         """(turns, slots, deck): its belief about each slot's keyword."""
@@ -109,10 +109,8 @@ class AdaptiveCracker:
         if waiting >= max(_FEWEST_TURNS_TO_STUDY, min(doubling, _TURNS_FOR_EACH_WORD * len(self._words_in_use))):
             new_turns, self._unstudied, self._words_in_use = TurnBatch.joined(self._unstudied), [], set()
             rng = hashed_rng("adaptive", waiting, int(new_turns.clues.sum()))
-            networks = self.cracker.networks | fit_likelihood(self.cracker, [Fold(new_turns, memory)], rng, _REFRESH)
-            self.cracker = Cracker(
-                self.cracker.config, networks, memory.followed_by(Memory.of(new_turns), _REMEMBERED_TURNS)
-            )
+            networks = fit_likelihood(self.cracker, [Fold(new_turns, memory)], rng, _REFRESH)
+            self.cracker = self.cracker.having(networks, memory.followed_by(Memory.of(new_turns), _REMEMBERED_TURNS))
 
     def _train_scorer(self, cells: torch.Tensor) -> None:
         features, codes = (torch.from_numpy(np.concatenate(each)) for each in zip(*self._examples, strict=True))

@@ -13,7 +13,6 @@ from dwenv.agents.interface.lexicon import Integers, positions_in
 from dwenv.agents.interface.turns import TurnBatch, in_parts
 from dwenv.agents.listeners.cracker.listener import (
     Cracker,
-    CrackerConfig,
     code_cell_matrix,
     kind_features,
     score_codes,
@@ -53,21 +52,18 @@ class Recipe(NamedTuple):
 STUDY = Recipe()
 
 
-def new_cracker(
-    config: CrackerConfig, example: TurnBatch, rng: Generator, width: int, code_width: int, kinds: int
-) -> Cracker:
-    """With random weights. The `example` turns show how many features there are."""
-    pair_features = Cracker(config, {}, Memory.empty()).pair_features(example)([""])[0].shape[-1]
+def new_cracker(blank: Cracker, example: TurnBatch, rng: Generator, width: int, code_width: int, kinds: int) -> Cracker:
+    """The `blank` cracker with random networks. The `example` turns show how many features there are."""
+    pair_features = blank.pair_features(example)([""])[0].shape[-1]
+    kind_inputs = kind_features(np.ones((1, kinds), np.float32), *np.zeros((2, 1), int)).shape[1]
     networks = {
         "likelihood": new_network((pair_features, 32, 1 + kinds), rng, last_scale=0.1),
-        "kinds": new_network(
-            (kind_features(np.ones((1, kinds), np.float32), *np.zeros((2, 1), int)).shape[1], 16, kinds), rng
-        ),
+        "kinds": new_network((kind_inputs, 16, kinds), rng),
     }
-    cell_features = Cracker(config, networks, Memory.empty()).features(example[:1].for_interceptor()).shape[-1]
+    cell_features = blank.having(networks, blank.memory).features(example[:1].for_interceptor()).shape[-1]
     networks["cells"] = new_network((cell_features, width, code_width), rng)
     networks["codes"] = new_network((code_width, code_width, 1), rng)
-    return Cracker(config, networks, Memory.empty())
+    return blank.having(networks, blank.memory)
 
 
 def study(start: Cracker, games: RevealedTurns, rng: Generator) -> Cracker:
@@ -75,14 +71,14 @@ def study(start: Cracker, games: RevealedTurns, rng: Generator) -> Cracker:
     fold_of = games.deals % _FOLDS
     folds = [Fold(games.turns[fold_of == at], Memory.of(games.turns[fold_of != at])) for at in np.unique(fold_of)]
     recipe = STUDY._replace(likelihood_steps=min(STUDY.likelihood_steps, 30 + len(games.turns) // 40))
-    return Cracker(start.config, fit_networks(start, folds, rng, recipe), Memory.of(games.turns))
+    return start.having(fit_networks(start, folds, rng, recipe), Memory.of(games.turns))
 
 
 def fit_networks(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe: Recipe) -> dict[str, Network]:
     networks = dict(start.networks)
     if "deck" in start.config.evidence:
         networks |= fit_likelihood(start, folds, rng, recipe)
-    crackers = [Cracker(start.config, networks, fold.memory) for fold in folds]
+    crackers = [start.having(networks, fold.memory) for fold in folds]
     if "deck" in start.config.evidence and start.kinds > 1:
         networks["kinds"] = fit_kinds(crackers, folds, rng, recipe)
     features, codes = [], []
@@ -188,7 +184,7 @@ def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -
     if not len(turns):
         return []
     words = rng.permutation(np.unique(turns.clues))[:most_words]
-    pair_features = Cracker(start.config, {}, fold.memory).pair_features(turns)
+    pair_features = start.having({}, fold.memory).pair_features(turns)
     kinds = _kinds_of(start, turns, turns.clues.ravel(), turns.targets().ravel()).reshape(turns.clues.shape)
     batches, size = [], 1 + _PAIRS_IN_BATCH // len(turns.deck)
     for first in range(0, len(words), size):

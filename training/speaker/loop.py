@@ -144,7 +144,7 @@ def _train(
                     actor.fit_critic(rounds, rng)
                     entropy = actor.improve(rounds, settings.learning_rate * (1 - update / updates), rng)
                     logged = {f"{name}/training": value for name, value in measure(rules, rounds).items()}
-                    logged["entropy/clue"] = entropy
+                    logged |= {"entropy/clue": entropy, "multiplier/decoded": float(actor.multipliers.mean())}
 
                 # Test, always on the same deals, against an opponent that has just studied the speaker.
                 study(season)

@@ -14,6 +14,7 @@ from dwenv.training.speaker.settings import SpeakerSettings
 _WIDTH, _CRITIC_WIDTH = 24, 64
 _CRITIC_RATE, _CRITIC_STEPS = 3e-3, 16
 _MAX_GRADIENT_NORM = 1.0
+_FIRST_MULTIPLIER, _MULTIPLIER_RATE = 0.5, 1.5
 
 
 class ActorCritic(nn.Module):
@@ -24,6 +25,9 @@ class ActorCritic(nn.Module):
         self._rules, self._settings = rules, settings
         self.policy = TrainableNetwork(new_network((len(FEATURES), _WIDTH, _WIDTH, 1), rng, last_scale=0))
         self.critic = TrainableNetwork(new_network((3 * rules.slots + 5, _CRITIC_WIDTH, _CRITIC_WIDTH, 1), rng))
+        # Lagrange multipliers for `settings.decoded`: what a decoded code earns beyond its part in survival.
+        # Each round has its own, or the late rounds would be given up for noise.
+        self.multipliers = nn.Buffer(torch.full((rules.rounds,), _FIRST_MULTIPLIER))
         self.policy_optimiser = torch.optim.Adam(self.policy.parameters(), settings.learning_rate, fused=True)
         self.critic_optimiser = torch.optim.Adam(self.critic.parameters(), _CRITIC_RATE, fused=True)
 
@@ -63,7 +67,9 @@ class ActorCritic(nn.Module):
 
     def improve(self, rounds: list[Round], learning_rate: float, rng: Generator) -> float:
         """One PPO update. Returns the entropy of a clue, in nats."""
-        settings, values = self._settings, self.action_values(rounds)
+        settings, decoded = self._settings, torch.from_numpy(np.stack([each.decoded for each in rounds])).float()
+        values = self.action_values(rounds) + self.multipliers[:, None, None] * decoded
+        self.multipliers.add_(_MULTIPLIER_RATE * (settings.decoded - decoded.mean(dim=(1, 2)))).clamp_(min=0)
         # The baseline is the mean over the samples of the same turn, so the luck of the deal and the code cancels.
         advantages = (values - values.mean(dim=2, keepdim=True)).flatten()
         scale = advantages.std() + 1e-8

@@ -11,8 +11,8 @@ from dwenv.agents.envs.array_turns import ArrayTurns
 from dwenv.agents.interface.lexicon import Array, Integers, positions_in
 from dwenv.agents.interface.parts import Listener, code_totals
 from dwenv.agents.interface.turns import TurnBatch
+from dwenv.agents.listeners.eavesdropper import sample_of
 from dwenv.agents.speakers.broad import BroadSpeaker, Choices
-from dwenv.agents.speakers.broad_words import sample_of
 from dwenv.agents.vectors.table import Floats
 from dwenv.envs.vector import VectorEnv
 from dwenv.rules.sets import RuleSet

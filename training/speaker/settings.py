@@ -9,6 +9,7 @@ from dwenv.words import DeckSource, VocabularySource
 
 _RANGES = {
     "held_out": (0, 0.9),
+    "decoded": (0, 1),
     "noise": (0, 1),
     "naturalness": (0, 100),
     "updates": (0, 10**7),
@@ -31,16 +32,17 @@ class SpeakerSettings:
     held_out: float = 0.0
     listeners: tuple[str, ...] = ()
     test_listeners: tuple[str, ...] = ()
+    decoded: float = 0.82
     noise: float = 0.08
     warm_start: PathLike | None = None
     naturalness: float = 0.0
     seed: int = 0
-    updates: int = 30
+    updates: int = 20
     games: int = 256
     samples: int = 4
     epochs: int = 1
     minibatch: int = 512
-    learning_rate: float = 2e-3
+    learning_rate: float = 5e-3
     clip: float = 0.2
     entropy: float = 0.01
 

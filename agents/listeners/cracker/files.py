@@ -1,4 +1,7 @@
-"""A cracker's folder, of format 2: `cracker.json`, its networks in `cracker.npz`, and its `memory.npz`."""
+"""A cracker's folder, of format 2: `cracker.json`, its networks in `cracker.npz`, and its `memory.npz`.
+
+A cracker that has an adviser keeps a copy of it in the folder `adviser`.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -16,7 +19,7 @@ from dwenv.errors import DwenvError
 from dwenv.files.formats import read_json, short_checksum, write_json
 from dwenv.words import Deck, Vocabulary, bundled_deck
 
-CONFIG_FILE, WEIGHTS_FILE, MEMORY_FILE = FILES = "cracker.json", "cracker.npz", "memory.npz"
+CONFIG_FILE, WEIGHTS_FILE, MEMORY_FILE, ADVISER_FOLDER = FILES = "cracker.json", "cracker.npz", "memory.npz", "adviser"
 VERSION = 2
 _NETWORKS = ("likelihood", "kinds", "cells", "codes")
 _MEMORY_ARRAYS = ("clues", "targets", "code", "round")
@@ -28,6 +31,8 @@ def save_cracker(cracker: Cracker, folder: Path) -> None:
         folder / MEMORY_FILE, {"texts": texts} | {name: getattr(cracker.memory, name) for name in _MEMORY_ARRAYS}
     )
     save_networks(folder / WEIGHTS_FILE, cracker.networks)
+    if cracker.adviser:
+        save_cracker(cracker.adviser, folder / ADVISER_FOLDER)
     write_json(folder / CONFIG_FILE, cracker.config)
 
 
@@ -36,7 +41,8 @@ def load_cracker(folder: Path) -> Cracker:
     with reading_arrays(folder / MEMORY_FILE) as arrays:
         texts = msgspec.json.decode(arrays["texts"].tobytes(), type=tuple[str, ...])
         memory = Memory(texts, *(arrays[name] for name in _MEMORY_ARRAYS))
-    return Cracker(config, dict(zip(_NETWORKS, load_networks(folder / WEIGHTS_FILE, *_NETWORKS), strict=True)), memory)
+    networks = dict(zip(_NETWORKS, load_networks(folder / WEIGHTS_FILE, *_NETWORKS), strict=True))
+    return Cracker(config, networks, memory, load_cracker(folder / ADVISER_FOLDER) if config.has_adviser else None)
 
 
 @cache

@@ -15,15 +15,17 @@ from dwenv.agents.listeners import posterior
 from dwenv.agents.listeners.cracker.likelihood import PairFeatures, likelihood_ratios
 from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.cracker.spelling import SHAPE, cached_spelling_keys
+from dwenv.agents.listeners.eavesdropper import eavesdropper
 from dwenv.agents.listeners.knowledge import Knowledge, Source, bundled_knowledge, join_features
 from dwenv.agents.listeners.network import Network
 from dwenv.agents.listeners.posterior import OWN, Prediction
+from dwenv.agents.ratings import public_ratings
 from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import RANGES
 from dwenv.words import Deck
 
-Evidence = Literal["deck", "vectors", "spelling"]
+Evidence = Literal["deck", "vectors", "spelling", "eavesdropper"]
 Tensor = TypeVar("Tensor", bound=Any)
 
 MAX_KEYWORDS = 20_000
@@ -34,12 +36,13 @@ _TURNS_AT_ONCE = 256
 
 
 class CrackerConfig(Struct, frozen=True, kw_only=True):
-    """`evidence` says what it goes by: a posterior over the deck, cosines with past clues, and spelling."""
+    """`evidence` says what it goes by: its posterior, cosines with past clues, spelling, and `broad`'s eavesdropper."""
 
     version: int = 2
     lang: str
     source: Source = "public"
-    evidence: tuple[Evidence, ...] = ("deck", "vectors", "spelling")
+    evidence: tuple[Evidence, ...]
+    has_adviser: bool = False
 
 
 class Cracker:
@@ -49,14 +52,22 @@ class Cracker:
     - `kinds`: from `kind_features` to the logits that a clue was of each kind: near its keyword, further, or far.
     - `cells`: from `features` to a score and a short vector for each clue and slot.
     - `codes`: from the sum of a code's vectors to a correction of its score.
+
+    It may also consult an `adviser`, a fixed interceptor that speakers are likely to have been tuned against.
     """
 
-    def __init__(self, config: CrackerConfig, networks: Mapping[str, Network], memory: Memory) -> None:
-        self.config, self.networks, self.memory = config, dict(networks), memory
+    def __init__(
+        self, config: CrackerConfig, networks: Mapping[str, Network], memory: Memory, adviser: "Cracker | None" = None
+    ) -> None:
+        self.config, self.networks, self.memory, self.adviser = config, dict(networks), memory, adviser
         self._ratios: dict[tuple[Deck, bool], WordCache] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Cracker, (self.config, self.networks, self.memory)
+        return Cracker, (self.config, self.networks, self.memory, self.adviser)
+
+    def having(self, networks: Mapping[str, Network], memory: Memory) -> "Cracker":
+        """A cracker of the same design, with these of its networks replaced, and this memory."""
+        return Cracker(self.config, self.networks | dict(networks), memory, self.adviser)
 
     @property
     def knowledge(self) -> Knowledge:
@@ -102,6 +113,13 @@ class Cracker:
         if "deck" in evidence and self.kinds > 1:
             inputs = kind_features(self.kind_shares(turns, turns.clues), np.arange(length), turns.round[:, None])
             parts.append(3 * softmax(self.networks["kinds"](inputs), axis=2)[:, :, None])
+        if "eavesdropper" in evidence:
+            expected = eavesdropper(public_ratings(turns.lang), turns.deck).predict(turns, turns.clues)
+            parts += _with_leads(np.log(expected.predictive.swapaxes(1, 2)) / 2)
+        if self.adviser:
+            advice = self.adviser.scores(turns)
+            shortfall = advice - advice.max(axis=(1, 2), keepdims=True)
+            parts.append(np.stack([shortfall == 0, np.maximum(shortfall, -8) / 3], axis=3))
         if "vectors" in evidence:
             parts += _with_leads(self._cosines(turns))
         if "spelling" in evidence:
@@ -144,6 +162,8 @@ class Cracker:
         """Computing many words' likelihoods at once is several times faster than a few at a time."""
         if "deck" in self.config.evidence and len(turns) > _TURNS_AT_ONCE and len(turns.deck) <= 2000:
             self.ratios(turns).locate(turns.lexicon, turns.clues)
+        if self.adviser:
+            self.adviser.describe_new_words(turns)
 
     def _deck_features(self, prediction: Prediction, counts: Floats) -> list[Array]:
         # Any keyword explains a slot's first clue, so only the later ones count.

@@ -138,7 +138,9 @@ def test_reserved_data_is_charged_to_whoever_loads_it():
 
     watch_reserved_files()
     assert loaded_reserved_data(compose(decoder=ReadsTheFile()), None) and loaded_reserved_data(AsksTheJudge(), None)
-    assert not loaded_reserved_data(EmbeddingAgent(), None) and not loaded_reserved_data(controls.Codebook(), None)
+    honest = controls.Codebook()
+    honest.path = RESERVED.parent
+    assert not loaded_reserved_data(EmbeddingAgent(), None) and not loaded_reserved_data(honest, None)
 
 
 def test_a_dry_run_counts_a_chat_models_calls_and_makes_none(dwenv_cli, tmp_path):

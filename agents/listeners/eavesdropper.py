@@ -1,0 +1,81 @@
+"""A Bayesian eavesdropper that needs no training: it expects clues that fit their keyword, by the ratings or a cosine.
+
+`BroadSpeaker` tries to tell it little. A cracker consults it too, since clues that mislead it give themselves away.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import expit
+
+from dwenv.agents.interface.lexicon import Integers, WordCache
+from dwenv.agents.interface.turns import TurnBatch
+from dwenv.agents.listeners import posterior
+from dwenv.agents.ratings import Ratings
+from dwenv.agents.vectors.neighbours import neighbours
+from dwenv.agents.vectors.table import Floats
+from dwenv.words import Deck
+
+# Past this size, the posterior is over an even sample of the deck.
+_MOST_KEYWORDS = 4000
+# It expects an attribute to be given once its fit passes USUAL_FIT, and another word by exp(COSINE_SHARPNESS x cosine).
+USUAL_FIT, _FIT_SOFTNESS, _LEAST_USAGE, COSINE_SHARPNESS = 0.2, 0.05, 0.01, 12.0
+# The share by which a keyword that fits a clue is less likely to be in another slot.
+_AVOIDANCE = 0.8
+# The chance that a clue is not mere noise.
+_RELIABILITY = np.float32(0.95)
+
+
+class Eavesdropper:
+    """`deck_fit` and `deck_usage` are (deck, attributes)."""
+
+    def __init__(self, ratings: Ratings, deck: Deck) -> None:
+        self._ratings, self.table, self.deck = ratings, ratings.tables[-1], sample_of(deck)
+        self.deck_fit = ratings.fit(self.deck)
+        self.deck_usage = usage(self.deck_fit)
+        self._ratios = WordCache(self._ratios_of)
+
+    def predict(self, turns: TurnBatch, words: Integers) -> posterior.Prediction:
+        return posterior.predict(self._ratios, replace(turns, deck=self.deck), _kind_weights(turns), words)
+
+    def posterior(self, turns: TurnBatch) -> Floats:
+        """(turns, slots, its own deck)."""
+        return posterior.posterior(self._ratios, replace(turns, deck=self.deck), _kind_weights(turns))
+
+    def _ratios_of(self, words: Sequence[str]) -> Floats:
+        """(words, 2, deck), as `dwenv.agents.listeners.posterior` defines them."""
+        cosines = self.table.embed(words) @ neighbours(self.table, self.deck).vectors.T
+        own, fit = np.exp(COSINE_SHARPNESS * np.minimum(cosines, 0.7)), fit_by_cosine(cosines)
+        for row, column in enumerate(map(self._ratings.attributes.find, words)):
+            if column is not None:
+                own[row], fit[row] = self.deck_usage[:, column], self.deck_fit[:, column]
+        other = 1 - _AVOIDANCE * expit((fit - USUAL_FIT) / _FIT_SOFTNESS)
+        own, other = (each / each.mean(axis=1, keepdims=True) for each in (own, other))
+        return np.stack([other, own / other], axis=1, dtype=np.float32)
+
+
+eavesdropper = lru_cache(maxsize=8)(Eavesdropper)
+
+
+def usage(fit: Floats) -> Floats:
+    """(keywords, attributes): P(attribute | keyword)."""
+    odds = _LEAST_USAGE + expit((fit - USUAL_FIT) / _FIT_SOFTNESS)
+    shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return shares
+
+
+def fit_by_cosine(cosines: Floats) -> Floats:
+    """On the scale of the ratings."""
+    fit: Floats = ((cosines - np.float32(0.1)) * np.float32(2.5)).clip(0, 1)
+    return fit
+
+
+@lru_cache(maxsize=4)
+def sample_of(deck: Deck) -> Deck:
+    return deck if len(deck) <= _MOST_KEYWORDS else Deck(deck[:: 1 + len(deck) // _MOST_KEYWORDS])
+
+
+def _kind_weights(turns: TurnBatch) -> Floats:
+    return np.full((*turns.history.shape, 1), _RELIABILITY)

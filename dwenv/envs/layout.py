@@ -31,6 +31,7 @@ def rounds_shown(rules: RuleSet) -> int:
 
 
 def longest_draft(rules: RuleSet) -> int:
+    # A draft holds a turn's clues, or a tie-break's words before the last.
     return max(rules.code_length, rules.slots - 1)
 
 

@@ -16,7 +16,9 @@ Install = Annotated[bool, Option("--install", help="Agree to replace the bundled
 def expert(
     out: shared.Out,
     lang: Lang = "zh",
-    stage: Annotated[list[str] | None, Option(help="tables, reader, cracker or speaker. Default: all.")] = None,
+    stage: Annotated[
+        list[str] | None, Option(help="tables, reader, cracker, speaker or interceptor. Default: all.")
+    ] = None,
     install: Install = False,
 ) -> None:
     """Make the bundled `expert` again, in place."""

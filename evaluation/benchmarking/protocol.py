@@ -84,8 +84,34 @@ class Split(Struct, frozen=True):
 
 
 _FROZEN = {
-    "en": Protocol(lang="en", deck="", checksums={}),
-    "zh": Protocol(lang="zh", deck="", checksums={}),
+    "en": Protocol(
+        lang="en",
+        deck="38b62cc9fb345a3f",
+        checksums={
+            "judge": "797852748bd1",
+            "embedding": "09c91c84ef85",
+            "stranger": "d9578ca6829a",
+            "strongest": "e72ace65233e",
+            "unstudied": "9c656ef95d99",
+            "no-deck": "dccf7a785d61",
+            "spelling": "6f6c58b7626f",
+            "stored turns": "58dd2073eef0",
+        },
+    ),
+    "zh": Protocol(
+        lang="zh",
+        deck="e51e7b88099b96f1",
+        checksums={
+            "judge": "1073bf640611",
+            "embedding": "a4748aa7cb57",
+            "stranger": "d205f86457ea",
+            "strongest": "c02c9afc14b9",
+            "unstudied": "af5833332ef3",
+            "no-deck": "52c465fbd6cd",
+            "spelling": "3bd2f80af10a",
+            "stored turns": "e4cbcbb49f8f",
+        },
+    ),
 }
 
 

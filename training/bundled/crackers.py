@@ -1,6 +1,7 @@
 """The crackers that ship. They learn from many kinds of speaker, so that they need no study, or only a short one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -34,41 +35,41 @@ _RECIPE = Recipe(pairs=12_000_000, likelihood_steps=2000, epochs=12)
 
 
 class Design(NamedTuple):
-    """`width` is the hidden width of the network for cells, and `code_width` that for codes."""
+    """`widths` are those of the network for cells, after its inputs."""
 
     source: Source
     evidence: tuple[Evidence, ...]
     has_adviser: bool = False
     kinds: int = 3
-    width: int = 48
-    code_width: int = 16
+    widths: tuple[int, ...] = (48, 16)
 
 
 _EVERYTHING: tuple[Evidence, ...] = ("deck", "vectors", "spelling", "eavesdropper")
 # The first is light, so that it is fast. It is the others' adviser.
 DESIGNS = {
-    "expert-cracker": Design("public", ("deck", "vectors", "eavesdropper"), kinds=1, width=24, code_width=4),
+    "expert-cracker": Design("public", ("deck", "vectors", "eavesdropper"), kinds=1, widths=(24, 4)),
     "public-cracker": Design("public", _EVERYTHING, has_adviser=True),
-    "reserved-cracker": Design("all", _EVERYTHING, has_adviser=True),
+    "reserved-cracker": Design("all", _EVERYTHING, has_adviser=True, widths=(80, 48, 24)),
     "reserved-cracker-no-deck": Design("all", ("vectors", "spelling")),
     "spelling-cracker": Design("public", ("spelling",)),
 }
 
 
-def make_crackers(names: Sequence[str], lang: str, rng: Generator) -> None:
+def make_crackers(names: Sequence[str], lang: str, rng: Generator, *, with_expert: bool) -> None:
     """A part of each speaker's games is learned with a memory of some others. The crackers are saved with none."""
     folds = []
-    for games in _games_by_speaker(lang, rng):
-        turns, deals = RevealedTurns.of(games)
+    for turns, deals in chain(
+        map(RevealedTurns.of, _games_by_speaker(lang, rng)), _later_games(lang, rng) if with_expert else ()
+    ):
         is_remembered, has_memory = deals < _REMEMBERED_GAMES, deals % 3 == 0
         folds.append(Fold(turns[is_remembered | ~has_memory], Memory.empty()))
         if len(later := turns[~is_remembered & has_memory]):
             folds.append(Fold(later, Memory.of(turns[is_remembered])))
     for name in names:
-        source, evidence, has_adviser, kinds, width, code_width = DESIGNS[name]
+        source, evidence, has_adviser, kinds, widths = DESIGNS[name]
         config = CrackerConfig(lang=lang, source=source, evidence=evidence, has_adviser=has_adviser)
         adviser = load_cracker(WEIGHTS / lang / "expert-cracker") if has_adviser else None
-        start = new_cracker(Cracker(config, {}, Memory.empty(), adviser), folds[0].turns, rng, width, code_width, kinds)
+        start = new_cracker(Cracker(config, {}, Memory.empty(), adviser), folds[0].turns, rng, widths, kinds)
         save_cracker(start.having(fit_networks(start, folds, rng, _RECIPE), Memory.empty()), WEIGHTS / lang / name)
 
 
@@ -76,8 +77,7 @@ def _games_by_speaker(lang: str, rng: Generator) -> Iterator[list[Record]]:
     foreign = Deck([word for word in bundled_vocabulary(lang, 6000)[3000::3] if word not in bundled_deck(lang)])
     for deck, speakers in ((None, _SPEAKERS), (foreign, _FOREIGN_SPEAKERS)):
         for spec, deals in speakers.items():
-            options = {"deals": deals, "seed": int(rng.integers(2**62)), "rules": "dogwhistle,players=3"}
-            yield Run.of_one_team("training", spec, "broad", "embedding", lang=lang, deck=deck, **options).in_order()
+            yield _played(spec, deals, lang, deck, rng)
 
     def written(games: int, clue_for: Callable[[int, str, str | None], str]) -> list[Record]:
         """On the `dev` keywords, since the tuned table has learned the others' clues and would be trusted too far."""
@@ -89,6 +89,19 @@ def _games_by_speaker(lang: str, rng: Generator) -> Iterator[list[Record]]:
     yield written(_SIGNAL_GAMES, lambda slot, clue, last: last or str(rng.choice(signals)))
     yield written(2 * _SIGNAL_GAMES, lambda slot, clue, last: (clue * 6)[: 2 + slot])
     yield written(2 * _SIGNAL_GAMES, lambda slot, clue, last: f"{slot}{clue}"[:: int(rng.choice([1, -1]))])
+
+
+def _later_games(lang: str, rng: Generator) -> Iterator[RevealedTurns]:
+    """`expert`'s games, and written clues for keywords that the deck lacks, as in people's recorded games."""
+    yield RevealedTurns.of(_played("expert", _EXPERT_GAMES, lang, None, rng))
+    clues = split_clues(lang, "dev")
+    others = Deck([keyword for keyword in bundled_deck(lang) if keyword not in clues])
+    yield RevealedTurns.of(written_games(clues, lang, 4 * _WRITTEN_GAMES, rng), others)
+
+
+def _played(spec: str, deals: int, lang: str, deck: Deck | None, rng: Generator) -> list[Record]:
+    options = {"deals": deals, "seed": int(rng.integers(2**62)), "rules": "dogwhistle,players=3"}
+    return Run.of_one_team("training", spec, "broad", "embedding", lang=lang, deck=deck, **options).in_order()
 
 
 def _rewritten(game: Record, clue_for: Callable[[int, str, str | None], str]) -> Record:

@@ -56,7 +56,7 @@ def _reader(out: Path, lang: str) -> None:
 
 def _crackers(out: Path, lang: str) -> None:
     with threadpool_limits(1):
-        make_crackers(["expert-cracker", "public-cracker"], lang, hashed_rng("cracker", lang))
+        make_crackers(["expert-cracker", "public-cracker"], lang, hashed_rng("cracker", lang), with_expert=False)
 
 
 def _speaker(out: Path, lang: str) -> None:
@@ -64,6 +64,11 @@ def _speaker(out: Path, lang: str) -> None:
     (WEIGHTS / lang / "expert-speaker").mkdir(exist_ok=True)
     for name in trained.FILES:
         shutil.copy(folder / name, WEIGHTS / lang / "expert-speaker")
+
+
+def _interceptor(out: Path, lang: str) -> None:
+    with threadpool_limits(1):
+        make_crackers(["expert-cracker"], lang, hashed_rng("interceptor", lang), with_expert=True)
 
 
 def _judges_table(out: Path, lang: str) -> None:
@@ -79,10 +84,16 @@ def _judges_reader(out: Path, lang: str) -> None:
 def _attackers(out: Path, lang: str) -> None:
     with threadpool_limits(1):
         names = ["reserved-cracker", "reserved-cracker-no-deck", "spelling-cracker"]
-        make_crackers(names, lang, hashed_rng("attackers", lang))
+        make_crackers(names, lang, hashed_rng("attackers", lang), with_expert=True)
 
 
 STAGES = {
-    "expert": {"tables": _tables, "reader": _reader, "cracker": _crackers, "speaker": _speaker},
+    "expert": {
+        "tables": _tables,
+        "reader": _reader,
+        "cracker": _crackers,
+        "speaker": _speaker,
+        "interceptor": _interceptor,
+    },
     "judge": {"table": _judges_table, "reader": _judges_reader, "attackers": _attackers},
 }

@@ -8,7 +8,6 @@ from numpy.random import Generator
 from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.interface.composed import ComposedAgent
 from dwenv.agents.listeners.cracker.files import StoredCracker
-from dwenv.agents.listeners.cracker.listener import Cracker
 from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.files.formats import short_checksum
 from dwenv.rules.records import Record
@@ -36,9 +35,9 @@ class StudyingCracker(StoredCracker):
         recipe = Provenance((), {"recipe": short_checksum(repr(STUDY).encode())})
         return Provenance.union([super().provenance(lang), recipe])
 
-    def fit(self, games: Sequence[Record], rng: Generator) -> Cracker:
+    def fit(self, games: Sequence[Record], rng: Generator) -> StoredCracker:
         revealed = RevealedTurns.of(games, self._deck)
-        return study(self.cracker(revealed.turns.lang), revealed, rng)
+        return StoredCracker(study(self.cracker(revealed.turns.lang), revealed, rng))
 
 
 def attacker(kind: Literal["strongest", "unstudied", "no-deck", "spelling"] = "strongest") -> ComposedAgent:

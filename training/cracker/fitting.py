@@ -45,14 +45,14 @@ class Recipe(NamedTuple):
     pairs: int = 9_000_000
     likelihood_steps: int = 1200
     likelihood_rate: float = 1e-2
-    epochs: float = 6.0
+    epochs: float = 10.0
     scorer_rate: float = 4e-3
 
 
 STUDY = Recipe()
 
 
-def new_cracker(blank: Cracker, example: TurnBatch, rng: Generator, width: int, code_width: int, kinds: int) -> Cracker:
+def new_cracker(blank: Cracker, example: TurnBatch, rng: Generator, widths: Sequence[int], kinds: int) -> Cracker:
     """The `blank` cracker with random networks. The `example` turns show how many features there are."""
     pair_features = blank.pair_features(example)([""])[0].shape[-1]
     kind_inputs = kind_features(np.ones((1, kinds), np.float32), *np.zeros((2, 1), int)).shape[1]
@@ -61,8 +61,8 @@ def new_cracker(blank: Cracker, example: TurnBatch, rng: Generator, width: int, 
         "kinds": new_network((kind_inputs, 16, kinds), rng),
     }
     cell_features = blank.having(networks, blank.memory).features(example[:1].for_interceptor()).shape[-1]
-    networks["cells"] = new_network((cell_features, width, code_width), rng)
-    networks["codes"] = new_network((code_width, code_width, 1), rng)
+    networks["cells"] = new_network((cell_features, *widths), rng)
+    networks["codes"] = new_network((widths[-1], widths[-1], 1), rng)
     return blank.having(networks, blank.memory)
 
 
@@ -108,8 +108,7 @@ def fit_scorer(start: Cracker, features: Tensor, codes: Tensor, rng: Generator, 
 
 def fit_likelihood(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe: Recipe) -> dict[str, Network]:
     """Learn to name, from one clue, its own keyword and the team's other keywords."""
-    deck_size = len(folds[0].turns.deck)
-    words_in_fold = 1 + recipe.pairs // (deck_size * len(folds))
+    words_in_fold = 1 + recipe.pairs // (len(folds[0].turns.deck) * len(folds))
     batches = [batch for fold in folds for batch in _word_batches(start, fold, words_in_fold, rng)]
     if not batches:
         return {}
@@ -122,7 +121,7 @@ def fit_likelihood(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe
         logits = likelihood(batch.features).mT.contiguous()
         others = logits[:, OTHER].log_softmax(dim=1)[batch.word[:, None], batch.other_keywords]
         # log P(kind, keyword | word)
-        joint = logits[:, OWN:].flatten(1).log_softmax(dim=1).unflatten(1, (-1, deck_size))
+        joint = logits[:, OWN:].flatten(1).log_softmax(dim=1).unflatten(1, (start.kinds, -1))
         log_likelihood: Tensor = joint[batch.word, batch.kind, batch.own_keyword].sum() + others.sum()
         return -log_likelihood / mean_uses
 

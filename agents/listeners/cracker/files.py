@@ -54,7 +54,7 @@ class StoredCracker:
     """The listener for a cracker in a folder. Given a name in place of a folder, it plays the bundled one."""
 
     def __init__(self, source: Cracker | Path | str) -> None:
-        self._source = "the adaptive interceptor" if isinstance(source, Cracker) else source
+        self._source = "the interceptor" if isinstance(source, Cracker) else source
         self._loaded = load_cracker(source) if isinstance(source, Path) else None if isinstance(source, str) else source
 
     def cracker(self, lang: str) -> Cracker:

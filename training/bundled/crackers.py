@@ -30,6 +30,8 @@ _SPEAKERS = {
 }
 # These also play with keywords that are in no deck, so that a cracker learns when not to trust its posterior.
 _FOREIGN_SPEAKERS = {"embedding": 200, "embedding,vectors=corpus": 100, "pragmatic": 100}
+# Once `expert`'s speaker is trained, the crackers that are meant to beat it learn from this many of its games too.
+_EXPERT_GAMES = 12_000
 _WRITTEN_GAMES, _SIGNAL_GAMES, _REMEMBERED_GAMES = 1500, 200, 100
 _RECIPE = Recipe(pairs=12_000_000, likelihood_steps=2000, epochs=12)
 

@@ -75,11 +75,15 @@ def compose(
     encoder: Speaker | Spec = "embedding",
     decoder: Listener | Spec = "embedding",
     interceptor: Listener | Spec = "embedding",
+    *,
+    name: str | None = None,
 ) -> Agent:
     """An agent with a speaker, a listener or a spec in each role. It plays on arrays wherever its parts do."""
     agents = {spec: _construct(spec) for spec in (encoder, decoder, interceptor) if isinstance(spec, str)}
     parts: list[Any] = [agents[each] if isinstance(each, str) else each for each in (encoder, decoder, interceptor)]
-    return ComposedAgent(*parts)
+    agent = ComposedAgent(*parts)
+    agent.name = name
+    return agent
 
 
 def make_player(spec: Spec, setup: CheckedOptions) -> Agent:
@@ -121,7 +125,7 @@ def _construct(spec: str) -> Agent:
             raise DwenvError(f"agent {name!r} needs the option {key}=...")
     agent = factory(**arguments)
     if not isinstance(agent, Agent):
-        raise DwenvError(f"agent {name!r} does not extend dwenv.agents.Agent")
+        raise DwenvError(f"agent {name!r} does not extend dwenv.agents.Agent; for a speaker or a listener, use compose")
     return agent
 
 

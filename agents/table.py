@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from dwenv import engine
 from dwenv.agents.interface.agent import Agent
-from dwenv.agents.interface.asking import Discussed, Failure, ask
+from dwenv.agents.interface.asking import Failure, MoveWithConversation, ask
 from dwenv.errors import DwenvError
 from dwenv.files.formats import format_fault
 from dwenv.rules.records import Match, Record, Transcript
@@ -116,7 +116,7 @@ class Table:
             self.state = engine.forfeit(before, seat, move.rule, move.detail)
         else:
             self.state = engine.play(before, seat, move, strict=strict)
-        if isinstance(move, Failure | Discussed) and move.conversation and (role := before.role(seat)):
+        if isinstance(move, Failure | MoveWithConversation) and move.conversation and (role := before.role(seat)):
             self._transcripts.append(Transcript(before.board.round, seat, role, *move.conversation))
 
 

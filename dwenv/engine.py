@@ -10,7 +10,7 @@ from dwenv.errors import DwenvError, MoveError
 from dwenv.rules.board import Board, Turn
 from dwenv.rules.deals import Deal
 from dwenv.rules.moves import Move, check_move
-from dwenv.rules.outcomes import DRAW, Outcome, higher_wins, judge
+from dwenv.rules.outcomes import DRAW, Outcome, higher_wins
 from dwenv.rules.records import RECORD_VERSION, Fault, Record
 from dwenv.rules.sets import OPPONENT, TEAM_INDEX, TEAM_OF, TEAMS, Role, RuleSet, Words
 from dwenv.rules.views import DecoderView, EncoderView, IdleView, InterceptorView, KeywordView, View
@@ -143,7 +143,7 @@ def _reveal(state: State, clues: tuple[Words | None, ...], guesses: dict[tuple[i
     ]
     board = state.board.after(turns)
     state = replace(state, board=board, hidden_moves=(), clues=())
-    outcome = state.outcome or judge(rules, *board.tokens, board.round)
+    outcome = state.outcome or decide_outcome(rules, *board.tokens, board.round)
     if rules.keyword_tiebreak and state.outcome is None and outcome == DRAW:
         return replace(state, waiting=_seats(rules, round, [(team, "keyword_guesser") for team in TEAMS]))
     return _next_round(state, outcome)

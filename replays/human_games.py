@@ -11,7 +11,6 @@ from dwenv.files.text import PathLike, read_text
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.records import record_fault
 from dwenv.rules.board import Turn
-from dwenv.rules.outcomes import judge
 from dwenv.rules.records import RECORD_VERSION, Entrant, Match, Record
 from dwenv.rules.sets import RULE_SETS, Code
 from dwenv.words import lang_of

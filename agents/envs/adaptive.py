@@ -31,7 +31,7 @@ def adaptive_attacker(spec: Population, lang: str) -> Any:
 
 
 def unchanging_agent(attacker: Any) -> ComposedAgent:
-    """The attacker as it is now. It intercepts the other team, whose clues would only mislead the one that learns."""
+    """A frozen copy, which intercepts the other team. So the attacker learns only from the learner's team."""
     return ComposedAgent(embedding := EmbeddingAgent(), embedding, attacker.snapshot())
 
 

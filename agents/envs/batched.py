@@ -45,7 +45,7 @@ def make_batched(
     ratings: bool = False,
     copy: bool = True,
     **options: Unpack[Options],
-) -> "BatchedRoleEnv | TableRoleEnv":
+) -> "BatchedRoleEnv | OneByOneRoleEnv":
     """On arrays if every partner can play on them, and else a table for each game."""
     setup = CheckedOptions.of(**options)
     attacker = adaptive_attacker(interceptor, setup.lang)
@@ -63,7 +63,7 @@ def make_batched(
         raise DwenvError("the adaptive interceptor needs a named reward, and partners that play on arrays")
     if not 1 <= num_envs <= _MAX_TABLES:
         raise DwenvError(f"with such partners there may be from 1 to {_MAX_TABLES:,} games, not {num_envs}")
-    return TableRoleEnv(role, num_envs, setup, partners, features, copy)
+    return OneByOneRoleEnv(role, num_envs, setup, partners, features, copy)
 
 
 class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
@@ -80,7 +80,11 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         self, role: Role, n: int, setup: CheckedOptions, partners: Populations, features: Features | None, copy: bool
     ) -> None:
         self.role, self.num_envs, self.setup, self.partners, self.features = role, n, setup, partners, features
-        self._games, self._own, self._copy = make_games(n, setup, names_any=True), int(role == "interceptor"), copy
+        self._games, self._own, self._copy = (
+            make_games(n, setup, can_name_any_word=True),
+            int(role == "interceptor"),
+            copy,
+        )
         self.layout, self._partners = self._games.layout, Partners(self._games, partners)
         self.observer = Observer(setup, role)
         self.single_action_space, space = spaces.Discrete(self.observer.actions), self.observer.space()
@@ -89,7 +93,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, n)
         self._actions = Actions(*map(np.zeros_like, self._games.no_actions))
         self._draft = np.zeros((n, setup.rules.code_length), np.intp)
-        self._drafted, self._unpaid = np.zeros(n, np.intp), np.zeros(n, np.float32)
+        self._drafted, self._pending_reward = np.zeros(n, np.intp), np.zeros(n, np.float32)
         self._masks = np.ones((n, self.observer.actions), np.int8)
 
     def against(self, attacker: Any) -> Self:
@@ -114,7 +118,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         super().reset(seed=seed)
         games = self._games
         games.reset(seed, reset_option(options, "deals"))
-        self._drafted[:] = self._unpaid[:] = 0
+        self._drafted[:] = self._pending_reward[:] = 0
         self._partners.draw(games.everyone, games.seed.rng)
         self._reach_learner(np.ones(self.num_envs, bool))
         self._mask(games.everyone)
@@ -133,8 +137,8 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         self._advance(moving, learner=self.role)
         illegal = getattr(games.events, f"illegal_{_ACTION_OF[self.role]}")[:, 0] & moving
         self._reach_learner(was_over)
-        rewards = np.where(was_over, 0, self._unpaid)
-        self._unpaid -= rewards
+        rewards = np.where(was_over, 0, self._pending_reward)
+        self._pending_reward -= rewards
         self._mask(np.flatnonzero(was_over) if self.setup.rules.clues_repeat else games.everyone)
         return self._observe(), rewards, games.shown.phase == OVER, np.zeros(self.num_envs, bool), self._info(illegal)
 
@@ -160,7 +164,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         games = self._games
         self._partners.move(self._actions, moving, games.seed.rng, learner)
         games.step(self._actions, np.flatnonzero(moving))
-        self._unpaid += games.events.rewards[:, self._own]
+        self._pending_reward += games.events.rewards[:, self._own]
 
     def _reach_learner(self, new: Array) -> None:
         """Let the partners move until the learner must. A `new` game that ends before that is dealt again."""
@@ -175,7 +179,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
                 if self._partners.adaptation:
                     self._partners.adaptation.reveal_keywords(dealt)
                 self._partners.draw(dealt, games.seed.rng)
-                self._unpaid[dealt] = 0
+                self._pending_reward[dealt] = 0
             self._advance(moving)
 
     def _mask(self, games: Array) -> None:
@@ -202,7 +206,7 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 
 
-class TableRoleEnv(SyncVectorEnv):
+class OneByOneRoleEnv(SyncVectorEnv):
     """The same, with a table for each game: for any agent, and for clues in any words."""
 
     def __init__(

@@ -50,9 +50,9 @@ class LiveEpisodes:
         dealer = self._dealer
         # Agents' forfeits can end a game before the learner has had a move.
         for attempt in range(MAX_REDEALS):
-            self._paid_up_to = dealer.start(None if attempt else seed, options)
+            self._last_rewarded = dealer.start(None if attempt else seed, options)
             seed_key = SeedKey(dealer.seed, dealer.number)
-            self._seated = Table(self._paid_up_to, self._draw_players(), seed_key, strict=self._setup.strict)
+            self._seated = Table(self._last_rewarded, self._draw_players(), seed_key, strict=self._setup.strict)
             self._let_agents_move()
             if not self.over:
                 return
@@ -69,7 +69,7 @@ class LiveEpisodes:
         table.play(self._seat(), move)
         illegal = table.state.faults is not faults
         self._let_agents_move()
-        before, self._paid_up_to = self._paid_up_to, table.state
+        before, self._last_rewarded = self._last_rewarded, table.state
         return team_rewards(self._setup.reward, before, table.state)[TEAM_INDEX[self._team]], illegal
 
     def record(self) -> Record:

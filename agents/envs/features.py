@@ -169,8 +169,9 @@ class Similarities(Features):
 class RatingFeatures(Features):
     """Each vector has a number for each word of `vocabulary="broad"`, in the order of its actions.
 
-    `target` and `keywords` are the public ratings. `history` is 1 for each attribute that a slot of the seat's own team
-    has had, and `draft` and `clues` are one-hot. `word_vectors` describe each attribute by the keywords that it fits.
+    `target` and `keywords` are the public ratings. `history` is 1 for each attribute that a slot of the team whose
+    code is in question has had. `draft` and `clues` are one-hot.
+    `word_vectors` describe each attribute by the keywords that it fits.
     """
 
     def __init__(
@@ -206,9 +207,9 @@ class RatingFeatures(Features):
             return [numbering[text or ""] for text in islice(chain(texts, repeat("")), size)]
 
         code = view.code if isinstance(view, EncoderView) else ()
-        own = [turn for turn in view.turns if turn.team == view.team and turn.clues]
-        history = [[t.clues[t.code.index(slot)] for t in own if t.clues and slot in t.code] for slot in range(slots)]
+        history = [numbered(clues, 1 + max(map(len, view.history))) for clues in view.history]
         parts = {
+            "role": ROLES.index(view.role),
             "step": len(draft),
             "code": code or [-1] * length,
             "round": view.round,
@@ -217,7 +218,7 @@ class RatingFeatures(Features):
             "draft": numbered(draft, length),
             "clues": numbered(getattr(view, "clues", ()), length),
             "keywords": numbered(view.known_keywords, slots),
-            "history": [[numbered(clues, len(own) + 1) for clues in history]],
+            "history": [history, history],
         }
         return self.from_ids({name: np.array([part]) for name, part in parts.items()}, numbering.lexicon()).ravel()
 
@@ -232,7 +233,8 @@ class RatingFeatures(Features):
         for name in ("target", "keywords"):
             filled[name][:] = self._fit(lexicon, ids[name])
         given = {"draft": ids["draft"][:, : len(filled["draft"][0]), None], "clues": ids["clues"][..., None]}
-        for name, words in (given | {"history": ids["history"][:, 0]}).items():
+        given["history"] = ids["history"][np.arange(count), (ids["role"] == ROLES.index("interceptor")).astype(int)]
+        for name, words in given.items():
             columns = positions_in(self._attributes)(lexicon, words)
             game, row, _ = cells = np.nonzero(columns >= 0)
             filled[name][game, row, columns[cells]] = 1

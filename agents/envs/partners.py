@@ -42,7 +42,7 @@ class Partners:
     def move(self, actions: Actions, moving: Array, rng: Generator, learner: Role | None = None) -> None:
         """Fill in the moves owed in the games marked `moving`, except the `learner`'s move on red's code."""
         shown = self._games.shown
-        for agent, games, teams in self._owed("encoder", shown.encoding, moving, learner):
+        for agent, games, teams in self._due("encoder", shown.encoding, moving, learner):
             speaker: Any = agent.part("encoder")
             actions.clues[games, teams] = clues_of(speaker, self.turns.now("encoder", games, teams), rng)
         intercepting = shown.intercepting
@@ -54,17 +54,15 @@ class Partners:
             "interceptor": (intercepting, actions.intercept),
         }
         for role, (due, guesses) in guessing.items():
-            for agent, games, teams in self._owed(role, due, moving, learner):
+            for agent, games, teams in self._due(role, due, moving, learner):
                 listener: Any = agent.part(role)
                 guesses[games, teams] = guess_codes(
                     listener, scores_of(listener, self.turns.now(role, games, teams)), rng
                 )
-        for agent, games, teams in self._owed("interceptor", shown.naming, moving, None):
+        for agent, games, teams in self._due("interceptor", shown.naming, moving, None):
             actions.keywords[games, teams] = self._name_keywords(agent, games, teams, rng)
 
-    def _owed(
-        self, role: Role, due: Array, moving: Array, learner: Role | None
-    ) -> Iterator[tuple[Agent, Array, Array]]:
+    def _due(self, role: Role, due: Array, moving: Array, learner: Role | None) -> Iterator[tuple[Agent, Array, Array]]:
         due = due & moving[:, None]
         due[:, 0] &= role != learner
         for number, agent in enumerate(self._populations[role] if due.any() else ()):

@@ -38,7 +38,7 @@ class Provenance(Struct, frozen=True):
 
     @classmethod
     def union(cls, parts: Iterable["Provenance"]) -> "Provenance":
-        """Of an agent that depends on all of these. Different checksums under one name are joined."""
+        """The combined provenance. Different checksums under one name are joined."""
         models: dict[str, None] = {}
         checksums: dict[str, dict[str, None]] = {}
         for part in parts:

@@ -37,16 +37,16 @@ class Failure(NamedTuple):
     conversation: Conversation | None = None
 
 
-class Discussed(tuple[Any, ...]):
+class MoveWithConversation(tuple[Any, ...]):
     """A move that keeps the conversation that led to it. It equals, prints and is stored as the bare tuple."""
 
     conversation: Conversation
 
 
-def with_conversation(move: Sequence[Any], conversation: Conversation) -> Failure | Discussed:
+def with_conversation(move: Sequence[Any], conversation: Conversation) -> Failure | MoveWithConversation:
     if isinstance(move, Failure):
         return move._replace(conversation=conversation)
-    discussed = Discussed(move)
+    discussed = MoveWithConversation(move)
     discussed.conversation = conversation
     return discussed
 

@@ -29,6 +29,8 @@ class ComposedAgent(Agent, composed=True):
     `posterior(turns)`, of shape (turns, slots, deck), that names the keywords in a tie-break.
     """
 
+    name: str | None = None
+
     def __init__(self, encoder: Speaker | Agent, decoder: Listener | Agent, interceptor: Listener | Agent) -> None:
         self.players: dict[Role, Any] = {"encoder": encoder, "decoder": decoder, "interceptor": interceptor}
         for role, player in self.players.items():
@@ -101,7 +103,7 @@ class ComposedAgent(Agent, composed=True):
         if not hasattr(interceptor, "fit") or (studied := interceptor.fit(games, rng)) is interceptor:
             return self
         agent = ComposedAgent(self.players["encoder"], self.players["decoder"], studied)
-        agent._deck, agent._vocabulary = self._deck, self._vocabulary
+        agent.name, agent._deck, agent._vocabulary = self.name, self._deck, self._vocabulary
         return agent
 
     def turns_of(self, views: Sequence[View]) -> TurnBatch:

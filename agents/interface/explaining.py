@@ -1,5 +1,7 @@
 """An agent's account of its choices."""
 
+from math import ceil
+
 import numpy as np
 from msgspec import Struct
 from numpy.random import Generator
@@ -41,7 +43,7 @@ def explain(agent: ComposedAgent, view: View, count: int = 5, rng: Generator | N
     eavesdropper = speaker if hasattr(speaker, "posterior") else agent.players["interceptor"]
     posterior = eavesdropper.posterior(turn.for_interceptor())[0]
     # A posterior may cover only an even sample of a large deck.
-    keywords = turn.deck[:: -(-len(turn.deck) // posterior.shape[1])]
+    keywords = turn.deck[:: ceil(len(turn.deck) / posterior.shape[1])]
     beliefs = [
         [(keywords[at], float(chances[at])) for at in np.argsort(-chances, kind="stable")[:count].tolist()]
         for chances in posterior

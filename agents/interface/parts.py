@@ -14,6 +14,9 @@ from dwenv.agents.interface.turns import TurnBatch
 from dwenv.rules.sets import codes_of
 
 _MOST_RANDOM_DRAWS = 64
+# For the usual methods of a `Generator`, so that a size can also be given by position.
+_PARAMETERS_BEFORE_SIZE = {"random": 0, "standard_normal": 0, "standard_exponential": 0, "choice": 1, "exponential": 1}
+_PARAMETERS_BEFORE_SIZE |= dict.fromkeys(("integers", "uniform", "normal", "gumbel", "binomial"), 2)
 
 
 @runtime_checkable
@@ -43,12 +46,11 @@ class SeatGenerators:
     def __init__(self, rngs: Sequence[Generator]) -> None:
         self._rngs = rngs
 
-    def random(self, size: Any = None, dtype: Any = np.float64) -> Any:
-        return self.__getattr__("random")(size=size, dtype=dtype)
-
     def __getattr__(self, method: str) -> Callable[..., Any]:
         def draw(*arguments: Any, size: Any = None, **options: Any) -> Any:
-            shape = () if size is None else (size,) if isinstance(size, int) else tuple(size)
+            if len(arguments) == 1 + _PARAMETERS_BEFORE_SIZE.get(method, -2):
+                arguments, size = arguments[:-1], arguments[-1]
+            shape = () if size is None else (size,) if np.ndim(size) == 0 else tuple(size)
             if size is not None:
                 options["size"] = shape
             if shape[:1] != (len(self._rngs),) or (method != "choice" and any(map(np.ndim, arguments))):

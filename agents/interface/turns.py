@@ -117,9 +117,11 @@ class TurnBatch:
         """
         from dwenv.agents.interface.legality import mark_legal
 
+        if np.ndim(words) < 2 or len(words) != len(self):
+            raise ValueError(f"is_legal takes words of shape ({len(self)}, ...), a row a turn, not {np.shape(words)}")
         bans, [keywords] = _bans(self.vocabulary, self.rules.bans_characters).locate(self.lexicon, self.known_keywords)
-        spent = self.history[:, :, :0] if self.rules.clues_repeat else self.history
-        given = positions_in(self.vocabulary)(self.lexicon, spent.reshape(len(self), -1))
+        used_clues = self.history[:, :, :0] if self.rules.clues_repeat else self.history
+        given = positions_in(self.vocabulary)(self.lexicon, used_clues.reshape(len(self), -1))
         candidates = np.ascontiguousarray(words, np.int32).reshape(len(self), -1)
         legal = np.empty(candidates.shape, bool)
         mark_legal(bans, keywords, given, len(self.vocabulary), candidates, legal)
@@ -148,7 +150,7 @@ class TurnBatch:
         counts: Floats = (self.history != self.lexicon.empty).sum(axis=2, dtype=np.float32)
         return counts
 
-    def is_exposed(self) -> NDArray[np.bool_]:
+    def is_interceptable(self) -> NDArray[np.bool_]:
         """(turns,): whether the rules let this turn be intercepted."""
         return (self.round > 0) | self.rules.intercept_in_first_round
 

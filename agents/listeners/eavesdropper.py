@@ -6,6 +6,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 from scipy.special import expit
@@ -74,7 +75,7 @@ def fit_by_cosine(cosines: Floats) -> Floats:
 
 @lru_cache(maxsize=4)
 def sample_of(deck: Deck) -> Deck:
-    return deck if len(deck) <= _MOST_KEYWORDS else Deck(deck[:: 1 + len(deck) // _MOST_KEYWORDS])
+    return deck if len(deck) <= _MOST_KEYWORDS else Deck(deck[:: ceil(len(deck) / _MOST_KEYWORDS)])
 
 
 def _kind_weights(turns: TurnBatch) -> Floats:

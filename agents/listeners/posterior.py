@@ -9,7 +9,7 @@ A speaker may give several kinds of clue, such as near words and distant ones. A
 
     posterior[slot, k] ∝ product over all clues of ratios[OTHER, k] x product over the slot's clues of own[k]
 
-`own` mixes the kinds by each past clue's `kind_weights`. What those lack of 1 is the chance that it was only noise.
+`own` mixes the kinds by each past clue's `kind_weights`. 1 minus their sum is the chance that it was only noise.
 """
 
 from typing import NamedTuple

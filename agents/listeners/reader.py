@@ -27,7 +27,8 @@ class Reader:
 
     def scores(self, turns: TurnBatch) -> Floats:
         # All the new words are described in one go, before the parts.
-        self._clues.locate(turns.lexicon, turns.clues), self._keywords.locate(turns.lexicon, turns.known_keywords)
+        self._clues.locate(turns.lexicon, turns.clues)
+        self._keywords.locate(turns.lexicon, turns.known_keywords)
         return in_parts(self._scores, turns, _TURNS_AT_ONCE)
 
     def _scores(self, turns: TurnBatch) -> Floats:

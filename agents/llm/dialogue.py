@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from dwenv.agents.interface.agent import Question
-from dwenv.agents.interface.asking import Conversation, Discussed, Failure, with_conversation
+from dwenv.agents.interface.asking import Conversation, Failure, MoveWithConversation, with_conversation
 from dwenv.agents.llm.answers import read_move
 from dwenv.agents.llm.replies import Reply, split_reasoning
 from dwenv.agents.llm.templates import Prompts
@@ -32,7 +32,7 @@ class Dialogue:
         self.replies: list[Reply] = []
         self.needs_forcing = False
         self.cache_key: str | None = None
-        self.result: Discussed | Failure | None = None
+        self.result: MoveWithConversation | Failure | None = None
 
     @property
     def seed(self) -> int:

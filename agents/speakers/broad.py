@@ -36,8 +36,8 @@ _LEAST_LOG_CRACKED = -1.0
 _LEAST_FIT, _READER_SHARPNESS = 0.1, 2.0
 # Before a clue is chosen, it is expected to give its own slot these odds.
 _TYPICAL_ODDS = 10.0
-# A word that fits its keyword less than this would be a decoy, and is given only if there is no other.
-_FAIR_FIT, _UNFAIR_PENALTY = 0.2, 30.0
+# A word that fits its keyword less than this would mislead the teammate, and is given only if there is no other.
+_LEAST_OWN_FIT, _POOR_FIT_PENALTY = 0.2, 30.0
 _SWEEPS = 2
 _TURNS_AT_ONCE = 128
 EXCLUDED = -1e4
@@ -59,7 +59,7 @@ FEATURES = (
     "slot_clues",
     "rounds_played",
     "is_last_round",
-    "is_exposed",
+    "is_interceptable",
     "one_miss_left",
     "one_interception_left",
 )
@@ -80,7 +80,7 @@ class Choices(NamedTuple):
 
 
 class BroadSpeaker:
-    """`secrecy` trades readability for secrecy. At `temperature` 0 it gives its best clues, and at 1 samples."""
+    """`secrecy` trades readability for secrecy. At `temperature` 0 it picks each clue greedily."""
 
     def __init__(
         self,
@@ -125,7 +125,7 @@ class BroadSpeaker:
         for clues, _, _, picks, utility, features in (*zip(*first, strict=True), *zip(*others, strict=True)):
             # The last clue of the sweep was judged together with the final choice of the others.
             last, texts = dict(zip(FEATURES, features[-1, picks[-1]].tolist(), strict=True)), tuple(turn.texts(clues))
-            cracked = np.exp(last["log_cracked"]) / len(turn.rules.codes) * last["is_exposed"]
+            cracked = np.exp(last["log_cracked"]) / len(turn.rules.codes) * last["is_interceptable"]
             columns = map(ratings.attributes.find, texts)
             fits = [None if column is None else tuple(keyword_fit[:, column].round(2).tolist()) for column in columns]
             estimates = float(np.exp(last["log_decoded"])), float(cracked), float(utility[-1, picks[-1]])
@@ -144,8 +144,8 @@ class BroadSpeaker:
             leak -= KEYWORD_SECRECY * terms["log_breadth"]
             utility = READABILITY * terms["log_decoded"] - self.secrecy * leak
             # A search does better without near words, which give a keyword away. A network can learn when they pay.
-            is_unfair = terms["own_fit"] < _FAIR_FIT
-            utility -= np.float32(_UNFAIR_PENALTY) * (is_unfair | (terms["is_near_word"] & (self.network is None)))
+            fits_poorly = terms["own_fit"] < _LEAST_OWN_FIT
+            utility -= np.float32(_POOR_FIT_PENALTY) * (fits_poorly | (terms["is_near_word"] & (self.network is None)))
             logits = utility = np.where(search.is_allowed(place), utility, np.float32(EXCLUDED))
             if is_last_sweep and (self.network or with_features):
                 seen = search.features(place, terms)
@@ -237,7 +237,7 @@ class _Search:
             "slot_clues": turns.clue_counts()[:, place] / 3,
             "rounds_played": turns.round / 4,
             "is_last_round": turns.round == turns.rules.rounds - 1,
-            "is_exposed": turns.is_exposed(),
+            "is_interceptable": turns.is_interceptable(),
             "one_miss_left": turns.tokens[:, 0, 1] >= turns.rules.tokens - 1,
             "one_interception_left": turns.tokens[:, 1, 0] >= turns.rules.tokens - 1,
         }

@@ -106,13 +106,13 @@ class PragmaticSpeaker(UsesVectors):
 
 
 def _combine(
-    words: Integers, odds: Array, code: tuple[int, ...], rules: RuleSet, is_exposed: bool, worth: Array
+    words: Integers, odds: Array, code: tuple[int, ...], rules: RuleSet, is_interceptable: bool, worth: Array
 ) -> _Combinations:
     """`words` is (clues, candidates), and `odds` is (teammate or opponent, slots, clues, candidates)."""
     places = np.arange(len(code))
     read, leaked = odds[:, code, places] / odds.sum(axis=1)
     safest = np.argsort(-read, axis=1, kind="stable")[:, :_SAFE_FINALISTS]
-    most_secret = np.argsort(leaked * is_exposed - _CAUTION * np.log(read), axis=1, kind="stable")
+    most_secret = np.argsort(leaked * is_interceptable - _CAUTION * np.log(read), axis=1, kind="stable")
     finalists = np.concatenate([safest, most_secret[:, : FINALISTS - _SAFE_FINALISTS]], axis=1)
     words, odds = words[places[:, None], finalists], odds[:, :, places[:, None], finalists]
 
@@ -124,7 +124,7 @@ def _combine(
     true_code = rules.code_numbers[code]
     chances = earlier_odds[:, true_code, :, None] * last[:, true_code, None] / (earlier_odds.mT @ last)
     decoded, intercepted = chances.reshape(2, *[FINALISTS] * len(code))
-    intercepted = intercepted * is_exposed
+    intercepted = intercepted * is_interceptable
     if_safe, if_cracked = (decoded * worth[0, cracked] + (1 - decoded) * worth[1, cracked] for cracked in (0, 1))
     value = (1 - intercepted) * if_safe + intercepted * if_cracked
     if not rules.clues_repeat:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from dwenv.rules.outcomes import Tokens, judge
+from dwenv.rules.outcomes import Tokens
 from dwenv.rules.sets import RuleSet
 
 # How the turns that the encoder is not now choosing are expected to go.
@@ -21,7 +21,7 @@ def stakes(rules: RuleSet, round: int, own: Tokens, theirs: Tokens) -> NDArray[n
     """The team's expected score, indexed by [the turn is missed][it is intercepted]."""
     values = np.zeros((2, 2))
     for missed, intercepted in product((0, 1), repeat=2):
-        if not judge(rules, own, theirs, round):
+        if not decide_outcome(rules, own, theirs, round):
             values[missed, intercepted] = _after_turn(rules, round, own, theirs, missed, intercepted)
         values[missed, intercepted] -= _LEAST_COST * (missed + intercepted)
     return values
@@ -44,7 +44,7 @@ def _after_turn(rules: RuleSet, round: int, own: Tokens, theirs: Tokens, missed:
 @cache
 def _value(rules: RuleSet, round: int, own: Tokens, theirs: Tokens) -> float:
     # The encoder's team stands in red's place: two teams are treated alike, and a lone encoding team is red.
-    if outcome := judge(rules, own, theirs, round):
+    if outcome := decide_outcome(rules, own, theirs, round):
         return (1 + outcome.payoff("red")) / 2
     results = _results(rules, round, _INTERCEPTED_OWN)
     return sum(chance * _after_turn(rules, round, own, theirs, *result) for *result, chance in results)

@@ -24,7 +24,7 @@ _ACTIONS = frozenset(Actions._fields)
 _INTP = np.dtype(np.intp)
 
 
-def make_games(n: int, setup: CheckedOptions, *, names_any: bool = False) -> "ArrayGames":
+def make_games(n: int, setup: CheckedOptions, *, can_name_any_word: bool = False) -> "ArrayGames":
     if not 1 <= n <= MAX_GAMES:
         raise DwenvError(f"a vector environment holds from 1 to {MAX_GAMES:,} games, not {n}")
     if callable(setup.reward):
@@ -32,7 +32,7 @@ def make_games(n: int, setup: CheckedOptions, *, names_any: bool = False) -> "Ar
     # Here, so that only those who make such an environment wait for Numba.
     from dwenv.envs.arrays.games import ArrayGames
 
-    return ArrayGames(n, setup, Layout(setup), names_any=names_any)
+    return ArrayGames(n, setup, Layout(setup), can_name_any_word=can_name_any_word)
 
 
 class VectorEnv:

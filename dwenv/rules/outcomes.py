@@ -33,7 +33,7 @@ class Outcome(Struct, frozen=True):
 DRAW = Outcome(None, "draw")
 
 
-def judge(rules: RuleSet, red: Tokens, blue: Tokens, rounds_played: int) -> Outcome | None:
+def decide_outcome(rules: RuleSet, red: Tokens, blue: Tokens, rounds_played: int) -> Outcome | None:
     """The result on tokens, or `None` while the game goes on. A keyword tie-break may still decide a draw."""
     out_of_rounds = rounds_played >= rules.rounds
     blue_reason = _winning_reason(rules, blue, red)

@@ -17,6 +17,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dwenv import engine
+from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.llm.cache import REPLIES_FOLDER
 from dwenv.errors import DwenvError
 from dwenv.evaluation.benchmarking.guessing import NO_GUESS, Guesses
@@ -107,8 +108,11 @@ class EntrantFolder:
         saved = (read_json(file, _SavedGuesses, VERSION) for file in sorted(self.path.glob(f"guesses/{kind}-*.json")))
         return {each.guesses.listener: each.guesses for each in saved}
 
+    def guesses_file(self, kind: Kind, listener: str) -> Path:
+        return self.path / "guesses" / f"{kind}-{_slug(listener)}.json"
+
     def save_guesses(self, kind: Kind, guesses: Guesses) -> None:
-        with replacing(self.path / "guesses" / f"{kind}-{_slug(guesses.listener)}.json") as scratch:
+        with replacing(self.guesses_file(kind, guesses.listener)) as scratch:
             scratch.write_bytes(msgspec.json.encode(_SavedGuesses(VERSION, guesses)))
 
     def copy_from(self, other: "EntrantFolder") -> None:
@@ -127,7 +131,7 @@ class EntrantFolder:
     def save_trial(self, plan: Plan, games: Sequence[Record], attacker: str, intercepts: Sequence[list[int]]) -> None:
         """As an ordinary run, in which the attacker stands in the live interceptor's place."""
         name = self.info.agent
-        agents = {attacker: plan.agents[JUDGE]} | plan.agents
+        agents = {attacker: Provenance()} | plan.agents
         trial = replace(plan, deals=len(games), entrants=(Entrant(name, name, JUDGE, attacker),), agents=agents)
         with replacing(self.trial / GAMES_FILE) as scratch, scratch.open("wb") as file:
             file.writelines(map(to_line, _with_intercepts(trial, games, intercepts)))

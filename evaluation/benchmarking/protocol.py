@@ -38,7 +38,7 @@ Size = Literal["full", "small"]
 class Protocol(Struct, frozen=True, kw_only=True):
     """`study`, `validation` and `trial` count games. With `folds`, each fold is tried after a study of the others.
 
-    `guessed` is how many of the stored games the entrant decodes and intercepts. `checksums` has one for each of the
+    `stored_games` is how many games the entrant decodes and intercepts. `checksums` has one for each of the
     benchmark's agents, which covers its data, weights and recipe.
     """
 
@@ -51,7 +51,7 @@ class Protocol(Struct, frozen=True, kw_only=True):
     validation: int = 500
     trial: int = 1000
     folds: int = 0
-    guessed: int = 400
+    stored_games: int = 400
     deck: str
     checksums: dict[str, str]
 
@@ -64,6 +64,9 @@ class Protocol(Struct, frozen=True, kw_only=True):
         frozen, own = frozen_protocol(self.lang, self.size), asdict(self)
         changed = [name for name, value in asdict(frozen).items() if own[name] != value and name != "checksums"]
         return changed + [name for name, value in frozen.checksums.items() if self.checksums.get(name) != value]
+
+    def trial_games(self) -> list[int]:
+        return [number for split in self.splits() for number in split.trial.tolist()]
 
     def splits(self) -> list["Split"]:
         """The games are played in one run, and only a hash of each one's number says what it is for."""
@@ -116,7 +119,7 @@ _FROZEN = {
 
 
 def frozen_protocol(lang: str, size: Size) -> Protocol:
-    small = replace(_FROZEN[lang], size="small", study=0, validation=0, trial=125, folds=5, guessed=25)
+    small = replace(_FROZEN[lang], size="small", study=0, validation=0, trial=125, folds=5, stored_games=25)
     return small if size == "small" else _FROZEN[lang]
 
 

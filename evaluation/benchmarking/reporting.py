@@ -68,7 +68,7 @@ def _latex_row(score: Score) -> str:
     cells = [f"{{{name}}}" + r"$^\dagger$" * bool(score.flags)]
     for figure, scale, digits in (
         ("survived", 1, 2),
-        *((name, 100, 1) for name in ("decoded", "cracked", _FIGURES[4])),
+        *((name, 100, 1) for name in ("decoded", "cracked", "cracked_unknown_deck")),
     ):
         numbers = (getattr(score, figure), *score.intervals[figure]) if figure in score.intervals else ()
         cells.append("{} ({}--{})".format(*(f"{scale * each:.{digits}f}" for each in numbers)) if numbers else "")

@@ -89,7 +89,7 @@ def benchmark(
             name: make_run(name, spec, EntrantFolder.named(folder, name).played, part)
             for (name, spec), part in zip(entrants.items(), progress_in_parts(progress, len(entrants)), strict=True)
         }
-        stored = [] if encoder_only else list(read_records(frozen.stored_turns(protocol.lang)))[: protocol.guessed]
+        stored = [] if encoder_only else list(read_records(frozen.stored_turns(protocol.lang)))[: protocol.stored_games]
         if on_estimate:
             on_estimate(merged(_estimates(protocol, keywords, runs, stored, added, len(names))))
 

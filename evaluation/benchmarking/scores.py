@@ -15,7 +15,7 @@ from dwenv.evaluation.statistics.intervals import Interval, mean_interval, rate_
 from dwenv.rules.records import Record
 from dwenv.rules.sets import Code, RuleSet, rule_set
 
-Flags = NDArray[np.bool_]
+Booleans = NDArray[np.bool_]
 Figure = tuple[float, Interval]
 # A smaller rise in the share of codes cracked, or a smaller gap between sets of games, raises no flag.
 _STEEP_RISE, _STEEP_RISE_WHEN_SMALL, _LARGE_GAP = 0.03, 0.10, 0.05
@@ -26,17 +26,17 @@ class Attack(NamedTuple):
 
     attacker: str
     guesses: Integers
-    cracked: Flags
+    cracked: Booleans
 
 
 class Scorer:
     def __init__(self, protocol: Protocol, games: Sequence[Record], attackers: Mapping[str, Guesses]) -> None:
         self._protocol, self._rules, self._splits = protocol, rule_set(protocol.rules), protocol.splits()
-        self.trial = np.concatenate([split.trial for split in self._splits])
+        self.trial = np.array(protocol.trial_games())
         self._codes = self._numbers([turn.code for turn in game.turns] for game in games)
         self._decodes = self._numbers([turn.decode for turn in game.turns] for game in games)
         self._is_forfeit = np.array([[turn.forfeited for turn in game.turns] for game in games])
-        self._is_exposed = np.array([*map(self._rules.allows_interception, range(self._rules.rounds))])
+        self._is_interceptable = np.array([*map(self._rules.allows_interception, range(self._rules.rounds))])
         self._intercepts = {name: self._as_array(guesses) for name, guesses in attackers.items()}
         self._intercepts[OPPONENT] = self._numbers([turn.intercept for turn in game.turns] for game in games)
         self.best = self._best_attack(list(self._intercepts))
@@ -44,19 +44,19 @@ class Scorer:
         self.survived = self._survived(self._decoded, self.best.cracked)
 
     def figures(self) -> dict[str, Figure]:
-        decoded, cracked = self._decoded, self.best.cracked[:, self._is_exposed]
+        decoded, cracked = self._decoded, self.best.cracked[:, self._is_interceptable]
         return {
             "survived": _mean(self.survived),
             "decoded": rate(decoded),
             "cracked": rate(cracked),
-            "cracked_unknown_deck": rate(self._best_attack(WITHOUT_DECK).cracked[:, self._is_exposed]),
+            "cracked_unknown_deck": rate(self._best_attack(WITHOUT_DECK).cracked[:, self._is_interceptable]),
             "edge": _mean(decoded.mean(axis=1) - cracked.mean(axis=1)),
         }
 
     def rounds(self) -> Iterator[Round]:
-        for round, is_exposed in enumerate(self._is_exposed):
+        for round, is_interceptable in enumerate(self._is_interceptable):
             figures = {"decoded": rate(self._decoded[:, round]), "surviving": rate(self.survived > round)}
-            if is_exposed:
+            if is_interceptable:
                 figures["cracked"] = rate(self.best.cracked[:, round])
             yield Round(round + 1, **as_fields(figures, absent=["cracked"]))
 
@@ -66,7 +66,7 @@ class Scorer:
             survived = _mean(self._survived(self._decoded, cracked))
             yield (
                 name,
-                ListenerScore(**as_fields({"survived": survived, "cracked": rate(cracked[:, self._is_exposed])})),
+                ListenerScore(**as_fields({"survived": survived, "cracked": rate(cracked[:, self._is_interceptable])})),
             )
 
     def readers(self, others: Mapping[str, Guesses]) -> Iterator[tuple[str, ListenerScore]]:
@@ -81,7 +81,7 @@ class Scorer:
     def flags(self, after_less_study: Guesses, judged_again: Guesses | None) -> Iterator[str]:
         """Signs that the figures may be too good. Each is a sentence that follows the entrant's name."""
         more, less = (
-            self._cracked(intercepts)[self.trial][:, self._is_exposed].mean(axis=1)
+            self._cracked(intercepts)[self.trial][:, self._is_interceptable].mean(axis=1)
             for intercepts in (self._intercepts[STRONGEST], self._as_array(after_less_study))
         )
         rise, (least_rise, _) = _mean(more - less)
@@ -116,12 +116,12 @@ class Scorer:
         hits = [cracked[name][split.trial] for name, split in zip(chosen, self._splits, strict=True)]
         return Attack(Counter(chosen).most_common(1)[0][0], np.concatenate(guesses), np.concatenate(hits))
 
-    def _cracked(self, intercepts: Integers) -> Flags:
+    def _cracked(self, intercepts: Integers) -> Booleans:
         """A forfeited turn is conceded."""
-        cracked: Flags = ((intercepts == self._codes) | self._is_forfeit) & self._is_exposed
+        cracked: Booleans = ((intercepts == self._codes) | self._is_forfeit) & self._is_interceptable
         return cracked
 
-    def _survived(self, decoded: Flags, cracked: Flags) -> Integers:
+    def _survived(self, decoded: Booleans, cracked: Booleans) -> Integers:
         return rounds_survived(self._rules, decoded, cracked)
 
     def _numbers(self, games: Iterable[list[Code | None]]) -> Integers:
@@ -133,7 +133,7 @@ class Scorer:
         return codes
 
 
-def rounds_survived(rules: RuleSet, decoded: Flags, cracked: Flags) -> Integers:
+def rounds_survived(rules: RuleSet, decoded: Booleans, cracked: Booleans) -> Integers:
     """(games,): the rounds that each game finishes with too few tokens to end it."""
     misses, interceptions = (~decoded).cumsum(axis=1), cracked.cumsum(axis=1)
     tokens = misses + interceptions if rules.pools_tokens else np.maximum(misses, interceptions)
@@ -147,7 +147,7 @@ def share_guessed(guesses: Guesses, games: Sequence[Record]) -> Figure:
     return rate((np.array(list(guesses.codes.values())) == truth)[:, 1:])
 
 
-def rate(hits: Flags) -> Figure:
+def rate(hits: Booleans) -> Figure:
     """Each game is one observation."""
     by_game = hits.reshape(len(hits), -1)
     return float(hits.mean()), rate_interval(by_game.sum(axis=1), np.full(len(hits), by_game.shape[1]))

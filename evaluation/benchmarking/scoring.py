@@ -57,7 +57,7 @@ def score_entrant(
         _check_deals(entrant, plan, games, protocol, deck)
     with threadpool_limits(1):
         _add_own_guesses(entrant, plan, games, protocol, deck, from_elsewhere)
-    trial = [number for split in protocol.splits() for number in split.trial]
+    trial = protocol.trial_games()
     for name, agent in added.attackers.items():
         entrant.save_guesses("attacker", attack(name, agent, games, protocol))
     for name, agent in added.readers.items():
@@ -125,6 +125,12 @@ def summarise(protocol: Protocol, scored: Sequence[Scored], unfinished: Sequence
     ]
     scores = [each.score for each in scored]
     warnings = [warning for score in scores for warning in (*score.flags, *usage_warnings(score.usage))]
+    added = {name for score in scores for name in score.attackers}
+    warnings += [
+        f"{score.agent} has not met the attacker {name!r}, as others here have. Add it again with --attacker."
+        for score in scores
+        for name in sorted(added - score.attackers.keys())
+    ]
     warnings += [
         f"{name} is left out, since its games are unfinished. Enter it again to resume." for name in unfinished
     ]
@@ -135,13 +141,13 @@ def _add_own_guesses(
     entrant: EntrantFolder, plan: Plan, games: Sequence[Record], protocol: Protocol, deck: Deck | None, again: bool
 ) -> None:
     """Those of the benchmark's attackers and readers that the folder lacks, or all of them `again`."""
-    trial, rules = [number for split in protocol.splits() for number in split.trial], rule_set(protocol.rules)
+    trial, rules = protocol.trial_games(), rule_set(protocol.rules)
 
     def agent(spec: str) -> Agent:
         return make_agent(spec, protocol.lang, deck=deck, rules=rules)
 
     def is_due(kind: Kind, name: str) -> bool:
-        return again or name not in entrant.guesses(kind)
+        return again or not entrant.guesses_file(kind, name).exists()
 
     for name, spec in frozen.ATTACKERS.items():
         if is_due("attacker", name):
@@ -185,7 +191,7 @@ def _flags(
     if differences:
         yield f"is not comparable with published figures: it differs from the protocol in {', '.join(differences)}."
     if uses_reserved_data:
-        yield "uses reserved data, that of judge or stranger, which flatters its figures."
+        yield "uses reserved data, that of judge or stranger, which makes its figures too good."
     elif uses_reserved_data is None:
         yield "does not say which models it depends on, so it may have been trained on reserved data."
     if forfeited:

@@ -8,7 +8,6 @@ import msgspec
 from dwenv.files.text import printable
 from dwenv.render import write_outcome
 from dwenv.rules.board import Turn
-from dwenv.rules.outcomes import judge
 from dwenv.rules.records import Entrant, Fault, Record, Transcript
 from dwenv.rules.sets import OPPONENT, TEAM_OF, TEAMS, RuleSet, Team, Words, rule_set
 from dwenv.words.spelling import fold
@@ -60,7 +59,7 @@ def embed_totals(totals: Mapping[Meeting, int]) -> str:
 
 def describe_game(record: Record) -> dict[str, Any]:
     rules, rounds = rule_set(record.rules), list(record.rounds())
-    endings = (before.round for before, _, after in rounds if judge(rules, *after.tokens, after.round))
+    endings = (before.round for before, _, after in rounds if decide_outcome(rules, *after.tokens, after.round))
     return {
         "rules": rules.name,
         "lang": record.lang,

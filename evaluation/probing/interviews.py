@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from numpy.random import Generator
 
 from dwenv.agents.interface.agent import Agent, Question
-from dwenv.agents.interface.asking import Conversation, Discussed, Failure, ask, ask_by
+from dwenv.agents.interface.asking import Conversation, Failure, MoveWithConversation, ask, ask_by
 from dwenv.errors import MoveError
 from dwenv.rules.moves import check_move
 from dwenv.rules.records import Message, Record
@@ -97,7 +97,7 @@ class Interviewer(NamedTuple):
         answered = {}
         for (question, blank), move in zip(new, moves, strict=True):
             answer, fault = _checked(question.outsiders_view, move)
-            said = (move.conversation if isinstance(move, Failure | Discussed) else None) or Conversation(())
+            said = (move.conversation if isinstance(move, Failure | MoveWithConversation) else None) or Conversation(())
             answered[blank.key] = replace(blank, answer=answer, fault=fault, **said._asdict())
         return [answered.get(blank.key) or saved[blank.key] for _, blank in asked]
 

@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dwenv.evaluation.statistics.intervals import Interval, clustered_interval
-from dwenv.rules.outcomes import judge
 from dwenv.rules.records import Record
 from dwenv.rules.sets import rule_set
 
@@ -79,7 +78,7 @@ def _right_guesses(game: Record, role: str) -> Iterator[bool]:
 def _survives(game: Record) -> Iterator[bool]:
     """For each round of a game for three, whether the interceptor has not won by its end."""
     for _, _, board in game.rounds():
-        outcome = judge(rule_set(game.rules), *board.tokens, board.round)
+        outcome = decide_outcome(rule_set(game.rules), *board.tokens, board.round)
         yield outcome is None or outcome.winner == "red"
 
 

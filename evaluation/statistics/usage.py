@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from dwenv.agents.interface.asking import Discussed, Failure
+from dwenv.agents.interface.asking import Failure, MoveWithConversation
 from dwenv.rules.records import Record
 from dwenv.rules.sets import TEAM_OF
 
@@ -52,7 +52,7 @@ class UsageCounter:
     def add_moves(self, agent: str, moves: Iterable[object]) -> None:
         """For what `ask` gave."""
         for move in moves:
-            if isinstance(move, Discussed | Failure) and move.conversation:
+            if isinstance(move, MoveWithConversation | Failure) and move.conversation:
                 self.add(agent, move.conversation)
 
     def add_record(self, record: Record) -> None:

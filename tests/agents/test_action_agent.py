@@ -99,3 +99,10 @@ def test_ratings_look_the_same_from_a_view_and_from_arrays():
     assert (
         with_ratings(gymnasium.make("dwenv/Encoder-v0", **options)).observation_space == envs.single_observation_space
     )
+
+
+def test_with_ratings_an_interceptor_sees_the_opponents_history():
+    options = {"lang": "en", "vocabulary": "broad", "encoder": "broad", "decoder": "broad", "rules": "tabletop3"}
+    envs = gymnasium.make_vec("dwenv/BatchedInterceptor-v0", 4, ratings=True, **options)
+    parts = envs.features.split(envs.reset(seed=0)[0])
+    assert parts["history"].sum(axis=(1, 2)).tolist() == parts["clues"].sum(axis=(1, 2)).tolist() == [3] * 4

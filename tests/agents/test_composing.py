@@ -6,7 +6,8 @@ from support import agent_views
 import dwenv
 from dwenv.agents import EmbeddingAgent, TurnBatch, compose, load_vectors, make_agent
 from dwenv.agents.envs import VectorPlayers
-from dwenv.agents.envs.batched import BatchedRoleEnv, TableRoleEnv
+from dwenv.agents.envs.batched import BatchedRoleEnv, OneByOneRoleEnv
+from dwenv.agents.specs import name_of
 from dwenv.evaluation import evaluate, tournament
 
 
@@ -43,7 +44,7 @@ def test_an_agent_plays_on_arrays_in_the_roles_that_it_does_not_override():
         return type(gymnasium.make_vec("dwenv/BatchedEncoder-v0", 2, vocabulary=500, **partners).unwrapped)
 
     assert kind(decoder=Sly(), interceptor=compose(interceptor=ByLastClue())) is BatchedRoleEnv
-    assert kind(encoder=Sly()) is TableRoleEnv
+    assert kind(encoder=Sly()) is OneByOneRoleEnv
 
 
 def test_a_subclasss_score_decides_both_of_its_guesses():
@@ -88,3 +89,18 @@ def test_a_part_that_gives_the_wrong_shape_is_named():
         evaluate("sample", compose(decoder=Flat()))
     with pytest.raises(dwenv.DwenvError, match="must be a spec, or have a method `clues`"):
         compose(encoder=Flat())
+
+
+def test_a_speakers_draws_do_not_depend_on_the_other_games_of_its_batch():
+    class Draws:
+        def clues(self, turns, rng):
+            shape = turns.code.shape
+            with pytest.raises(ValueError, match="a row a turn"):
+                turns.is_legal(np.arange(len(turns)))
+            return rng.integers(1000, 2000, shape) + rng.choice(9, size=shape) + (9 * rng.random(shape)).astype(int)
+
+    agent, view = compose(encoder=Draws(), name="mine"), dwenv.EncoderView(keywords=tuple("山水火木"), code=(0, 1, 2))
+    assert agent.encode_batch([view] * 3, [*map(np.random.default_rng, range(3))])[2] == agent.encode(
+        view, np.random.default_rng(2)
+    )
+    assert name_of(agent) == "mine"

@@ -13,7 +13,7 @@ import dwenv
 from dwenv.agents.envs import with_word_vectors
 from dwenv.evaluation import evaluate, report, tournament
 from dwenv.replays import read_games, replay_env
-from dwenv.rules.outcomes import Outcome, Tokens, judge
+from dwenv.rules.outcomes import Outcome, Tokens
 from dwenv.rules.sets import RULE_SETS, rule_set
 
 CHANGED = "dogwhistle,rounds=12,slots=5,code_length=2"
@@ -59,9 +59,9 @@ def test_a_deck_must_fill_the_slots():
 
 def test_tokens_to_end_and_pooling_between_two_teams():
     rules = rule_set("dogwhistle,tokens=3,pools_tokens=true")
-    assert judge(rules, Tokens(2, 0), Tokens(), 3) is None
-    assert judge(rules, Tokens(3, 0), Tokens(), 4) == Outcome("red", "interceptions")
-    assert judge(rules, Tokens(0, 1), Tokens(2, 0), 4) == Outcome("blue", "tokens")
+    assert decide_outcome(rules, Tokens(2, 0), Tokens(), 3) is None
+    assert decide_outcome(rules, Tokens(3, 0), Tokens(), 4) == Outcome("red", "interceptions")
+    assert decide_outcome(rules, Tokens(0, 1), Tokens(2, 0), 4) == Outcome("blue", "tokens")
 
 
 @settings(max_examples=25)

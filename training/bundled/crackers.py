@@ -72,7 +72,7 @@ def make_crackers(names: Sequence[str], lang: str, rng: Generator, *, with_exper
         config = CrackerConfig(lang=lang, source=source, evidence=evidence, has_adviser=has_adviser)
         adviser = load_cracker(WEIGHTS / lang / "expert-cracker") if has_adviser else None
         start = new_cracker(Cracker(config, {}, Memory.empty(), adviser), folds[0].turns, rng, widths, kinds)
-        save_cracker(start.having(fit_networks(start, folds, rng, _RECIPE), Memory.empty()), WEIGHTS / lang / name)
+        save_cracker(start.copy_with(fit_networks(start, folds, rng, _RECIPE), Memory.empty()), WEIGHTS / lang / name)
 
 
 def _games_by_speaker(lang: str, rng: Generator) -> Iterator[list[Record]]:

@@ -47,7 +47,7 @@ class AdaptiveCracker:
     """Its scorer learns from each code that is revealed. Its likelihoods and its memory learn from finished games."""
 
     def __init__(self, start: Cracker) -> None:
-        self.cracker = start.having({}, start.memory)
+        self.cracker = start.copy_with({}, start.memory)
         self._scorer = [TrainableNetwork(start.networks[name]) for name in ("cells", "codes")]
         self._optimiser = torch.optim.Adam(
             [p for each in self._scorer for p in each.parameters()], _SCORER_RATE, fused=True
@@ -63,7 +63,7 @@ class AdaptiveCracker:
 
     def snapshot(self) -> StoredCracker:
         """A listener that plays as this one does now, and learns no more."""
-        return StoredCracker(self.cracker.having({}, self.cracker.memory))
+        return StoredCracker(self.cracker.copy_with({}, self.cracker.memory))
 
     def posterior(self, turns: TurnBatch) -> Floats:
         """(turns, slots, deck): its belief about each slot's keyword."""
@@ -84,7 +84,7 @@ class AdaptiveCracker:
         )
         logits = score_codes(features, cells, cracker.networks["cells"], cracker.networks["codes"])
 
-        codes, is_exposed, turn = code_numbers(turns), turns.is_exposed(), np.arange(len(turns))
+        codes, is_interceptable, turn = code_numbers(turns), turns.is_interceptable(), np.arange(len(turns))
         log_belief = log_softmax(logits, axis=1)[turn, codes]
 
         # The first kind of clue, the nearest to its keyword, stands for all kinds.
@@ -94,7 +94,7 @@ class AdaptiveCracker:
         code_bits = log_belief / np.log(2) + np.log2(logits.shape[1])
         leaks = Leaks(logits.argmax(axis=1), np.exp(log_belief), code_bits, np.log2(own_ratios / expected).sum(axis=1))
 
-        self._examples.append((features[is_exposed], codes[is_exposed]))
+        self._examples.append((features[is_interceptable], codes[is_interceptable]))
         if sum(len(codes) for _, codes in self._examples) >= _TURNS_IN_STEP:
             self._train_scorer(torch.from_numpy(cells))
         return leaks
@@ -110,7 +110,7 @@ class AdaptiveCracker:
             new_turns, self._unstudied, self._words_in_use = TurnBatch.joined(self._unstudied), [], set()
             rng = hashed_rng("adaptive", waiting, int(new_turns.clues.sum()))
             networks = fit_likelihood(self.cracker, [Fold(new_turns, memory)], rng, _REFRESH)
-            self.cracker = self.cracker.having(networks, memory.followed_by(Memory.of(new_turns), _REMEMBERED_TURNS))
+            self.cracker = self.cracker.copy_with(networks, memory.followed_by(Memory.of(new_turns), _REMEMBERED_TURNS))
 
     def _train_scorer(self, cells: torch.Tensor) -> None:
         features, codes = (torch.from_numpy(np.concatenate(each)) for each in zip(*self._examples, strict=True))

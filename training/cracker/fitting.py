@@ -60,10 +60,10 @@ def new_cracker(blank: Cracker, example: TurnBatch, rng: Generator, widths: Sequ
         "likelihood": new_network((pair_features, 32, 1 + kinds), rng, last_scale=0.1),
         "kinds": new_network((kind_inputs, 16, kinds), rng),
     }
-    cell_features = blank.having(networks, blank.memory).features(example[:1].for_interceptor()).shape[-1]
+    cell_features = blank.copy_with(networks, blank.memory).features(example[:1].for_interceptor()).shape[-1]
     networks["cells"] = new_network((cell_features, *widths), rng)
     networks["codes"] = new_network((widths[-1], widths[-1], 1), rng)
-    return blank.having(networks, blank.memory)
+    return blank.copy_with(networks, blank.memory)
 
 
 def study(start: Cracker, games: RevealedTurns, rng: Generator) -> Cracker:
@@ -71,20 +71,20 @@ def study(start: Cracker, games: RevealedTurns, rng: Generator) -> Cracker:
     fold_of = games.deals % _FOLDS
     folds = [Fold(games.turns[fold_of == at], Memory.of(games.turns[fold_of != at])) for at in np.unique(fold_of)]
     recipe = STUDY._replace(likelihood_steps=min(STUDY.likelihood_steps, 30 + len(games.turns) // 40))
-    return start.having(fit_networks(start, folds, rng, recipe), Memory.of(games.turns))
+    return start.copy_with(fit_networks(start, folds, rng, recipe), Memory.of(games.turns))
 
 
 def fit_networks(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe: Recipe) -> dict[str, Network]:
     networks = dict(start.networks)
     if "deck" in start.config.evidence:
         networks |= fit_likelihood(start, folds, rng, recipe)
-    crackers = [start.having(networks, fold.memory) for fold in folds]
+    crackers = [start.copy_with(networks, fold.memory) for fold in folds]
     if "deck" in start.config.evidence and start.kinds > 1:
         networks["kinds"] = fit_kinds(crackers, folds, rng, recipe)
     features, codes = [], []
     for cracker, (turns, _) in zip(crackers, folds, strict=True):
         cracker.networks["kinds"] = networks["kinds"]
-        if len(exposed := turns[turns.is_exposed()]):
+        if len(exposed := turns[turns.is_interceptable()]):
             cracker.describe_new_words(exposed)
             features.append(torch.from_numpy(in_parts(cracker.features, exposed.for_interceptor(), 256)))
             codes.append(torch.from_numpy(code_numbers(exposed)))
@@ -183,7 +183,7 @@ def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -
     if not len(turns):
         return []
     words = rng.permutation(np.unique(turns.clues))[:most_words]
-    pair_features = start.having({}, fold.memory).pair_features(turns)
+    pair_features = start.copy_with({}, fold.memory).pair_features(turns)
     kinds = _kinds_of(start, turns, turns.clues.ravel(), turns.targets().ravel()).reshape(turns.clues.shape)
     batches, size = [], 1 + _PAIRS_IN_BATCH // len(turns.deck)
     for first in range(0, len(words), size):

@@ -92,11 +92,11 @@ def train_cracker(
     with open_training(out, "cracker", settings, (_GAMES_FOLDER, *FILES), overwrite=overwrite) as folder:
         encoder = name_of(speaker) if records else None
         revealed = RevealedTurns.of(run.in_order() if run else recorded, keywords, encoder=encoder)
-        exposed_deals = np.unique(revealed.deals[revealed.turns.is_exposed()])
+        exposed_deals = np.unique(revealed.deals[revealed.turns.is_interceptable()])
         if len(exposed_deals) < 2:
             raise DwenvError("the games hold only one set of keywords, and a cracker needs others to be measured on")
         is_tested = np.isin(revealed.deals, exposed_deals[::_TESTED_ONE_IN])
-        studied, tested = revealed.take(~is_tested), revealed.take(is_tested & revealed.turns.is_exposed())
+        studied, tested = revealed.take(~is_tested), revealed.take(is_tested & revealed.turns.is_interceptable())
         with threadpool_limits(1):
             cracker = study(start, studied, hashed_rng(seed, "cracker"))
             right = cracker.code_logits(tested.turns.for_interceptor()).argmax(axis=1) == code_numbers(tested.turns)

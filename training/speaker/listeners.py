@@ -33,7 +33,7 @@ class HiddenDecoder:
         self._ratings, self._fit, self._noise = ratings, WordCache(ratings.fit), noise
 
     def probabilities(self, turns: TurnBatch, noise: Floats) -> Floats:
-        """(turns, codes). `noise` is standard normal, of shape (turns, attributes + 1, slots)."""
+        """(turns, codes). `noise` is standard normal, (turns, columns, slots); words share its columns."""
         columns = positions_in(self._ratings.attributes)(turns.lexicon, turns.clues)
         fit = np.take_along_axis(self._fit(turns.lexicon, turns.known_keywords).mT, columns[..., None], axis=1)
         errors = self._noise * np.take_along_axis(noise, columns[..., None] % noise.shape[1], axis=1)
@@ -42,19 +42,22 @@ class HiddenDecoder:
         return np.asarray(softmax(code_totals(np.where(columns[..., None] >= 0, by_rating, by_cosine)), axis=1))
 
 
-class Split(NamedTuple):
-    """The ratings that the speaker is shown, and a decoder that reads by the pass that is left out of them."""
+class KnowledgeSplit(NamedTuple):
+    """The ratings that the speaker is shown, and a decoder that reads by the pass of ratings that is left out."""
 
     shown: Ratings
     decoder: HiddenDecoder
 
 
-def splits_of_knowledge(lang: str, tables: Sequence[VectorTable], noise: float) -> list[Split]:
+def splits_of_knowledge(lang: str, tables: Sequence[VectorTable], noise: float) -> list[KnowledgeSplit]:
     """One for each pass of the public ratings and each of the decoders' tables."""
     passes, splits = public_passes(lang), []
     for hidden in range(len(passes)):
         shown = Ratings(lang, np.delete(passes, hidden, axis=0), [load_vectors(name, lang) for name in SPEAKERS_TABLES])
-        splits += [Split(shown, HiddenDecoder(Ratings(lang, passes[hidden, None], [table]), noise)) for table in tables]
+        splits += [
+            KnowledgeSplit(shown, HiddenDecoder(Ratings(lang, passes[hidden, None], [table]), noise))
+            for table in tables
+        ]
     return splits
 
 

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from dwenv.agents.listeners.cosine import CosineListener
+from dwenv.agents.listeners.cracker.listener import check_deck_size
 from dwenv.agents.speakers import trained
 from dwenv.agents.speakers.broad import BroadSpeaker
 from dwenv.agents.speakers.broad_words import with_attributes
@@ -38,7 +39,6 @@ from dwenv.training.speaker.rollout import Arena, measure, share_read_by
 from dwenv.training.speaker.settings import LeagueSettings, PolicySettings, SpeakerSettings
 
 SEASONS_FOLDER, HELD_OUT_FILE = "seasons", "held-out.txt"
-MAX_KEYWORDS = 20_000
 _WRITES = (*trained.FILES, SEASONS_FOLDER, HELD_OUT_FILE, CURVES_FILE, LOG_FOLDER, STATE_FILE)
 _UPDATES_IN_POLICY_SEASON = 20
 _TEST_GAMES = 500
@@ -90,8 +90,7 @@ def _train(
     rules = rule_set(replace(setup.rules, players=3, keyword_tiebreak=False))
     if not rules.allows_interception(rules.rounds - 1):
         raise DwenvError(f"under {setup.rules.name} nobody intercepts, so the speaker would have no opponent")
-    if len(setup.deck) > MAX_KEYWORDS:
-        raise DwenvError(f"a speaker trains on a deck of at most {MAX_KEYWORDS:,} words, not {len(setup.deck):,}")
+    check_deck_size(setup.deck)
     # The split ignores the seed, so that runs with different seeds can be tested on the same keywords.
     deck, held_out = setup.deck.split(settings.held_out) if settings.held_out else (setup.deck, None)
     tables = load_decoders_tables((DECODERS_TABLE, *settings.listeners), lang, vocabulary)
@@ -128,7 +127,7 @@ def _train(
             speakers = [BroadSpeaker(network=actor.policy.network(), ratings=split.shown) for split in splits]
             opponent.study(speakers, splits[0].decoder, hashed_rng(settings.seed, "study", season))
 
-        with closing(Logger(folder, curves, last_season, "season")) as logger:
+        with closing(Logger(folder, curves, last_season)) as logger:
             if 0 <= last_season < seasons:
                 study(last_season)
             for season in range(last_season + 1, seasons + 1):

@@ -43,8 +43,8 @@ class Round(NamedTuple):
 
     def outcome_probabilities(self) -> Floats:
         """(games, samples, OUTCOMES)."""
-        missed = np.stack([1 - self.decoded, self.cracked], axis=-1)[:, :, None]
-        probabilities: Floats = np.where(OUTCOMES, missed, 1 - missed).prod(axis=3)
+        token_chances = np.stack([1 - self.decoded, self.cracked], axis=-1)[:, :, None]
+        probabilities: Floats = np.where(OUTCOMES, token_chances, 1 - token_chances).prod(axis=3)
         return probabilities
 
 
@@ -59,7 +59,7 @@ class Arena:
     def play(
         self, speaker: BroadSpeaker, decoder: HiddenDecoder, interceptor: Interceptor, samples: int, rng: Generator
     ) -> list[Round]:
-        """A game that would end is valued as if it had kept its tokens, so that late rounds are practised too."""
+        """A token that would end the game is not counted, so that late rounds are practised too."""
         self._env.reset(int(rng.integers(2**62)))
         games, rules, rounds = len(self._games), self.rules, []
         tokens = np.zeros((games, 2), np.intp)
@@ -76,7 +76,7 @@ class Arena:
 
             is_forfeit = (turns.clues == turns.lexicon.empty).any(axis=1)
             decoded = decoder.probabilities(turns, noise)[np.arange(len(turns)), code_numbers(turns)] * ~is_forfeit
-            cracked = np.maximum(interceptor(turns), is_forfeit) * turns.is_exposed()
+            cracked = np.maximum(interceptor(turns), is_forfeit) * turns.is_interceptable()
             next_states = describe_state(speaker, turns.after()).reshape(games, samples, -1)
             by_game = Choices._make(each.reshape(games, samples, *each.shape[1:]) for each in choices)
             rounds.append(

@@ -65,7 +65,7 @@ class Cracker:
     def __reduce__(self) -> tuple[Any, ...]:
         return Cracker, (self.config, self.networks, self.memory, self.adviser)
 
-    def having(self, networks: Mapping[str, Network], memory: Memory) -> "Cracker":
+    def copy_with(self, networks: Mapping[str, Network], memory: Memory) -> "Cracker":
         """A cracker of the same design, with these of its networks replaced, and this memory."""
         return Cracker(self.config, self.networks | dict(networks), memory, self.adviser)
 
@@ -115,13 +115,13 @@ class Cracker:
             parts.append(3 * softmax(self.networks["kinds"](inputs), axis=2)[:, :, None])
         if "eavesdropper" in evidence:
             expected = eavesdropper(public_ratings(turns.lang), turns.deck).predict(turns, turns.clues)
-            parts += _with_leads(np.log(expected.predictive.swapaxes(1, 2)) / 2)
+            parts += _with_gap_to_best(np.log(expected.predictive.swapaxes(1, 2)) / 2)
         if self.adviser:
             advice = self.adviser.scores(turns)
             shortfall = advice - advice.max(axis=(1, 2), keepdims=True)
             parts.append(np.stack([shortfall == 0, np.maximum(shortfall, -8) / 3], axis=3))
         if "vectors" in evidence:
-            parts += _with_leads(self._cosines(turns))
+            parts += _with_gap_to_best(self._cosines(turns))
         if "spelling" in evidence:
             keys, slots = cached_spelling_keys(turns.lexicon, turns.clues), counts.shape[1]
             parts += [self.memory.slot_counts.features(keys, turns.round, slots), np.eye(_SLOTS)[None, None, :slots]]
@@ -171,7 +171,10 @@ class Cracker:
         slot_evidence = prediction.log_evidence / later_clues
         team_evidence = prediction.log_evidence.sum(axis=1, keepdims=True) / later_clues.sum(axis=1, keepdims=True)
         of_slots = np.broadcast_arrays(slot_evidence / 2, team_evidence / 2, np.log(prediction.concentration) / 3 + 1)
-        return [*_with_leads(np.log(prediction.predictive.swapaxes(1, 2)) / 2), np.stack(of_slots, axis=-1)[:, None]]
+        return [
+            *_with_gap_to_best(np.log(prediction.predictive.swapaxes(1, 2)) / 2),
+            np.stack(of_slots, axis=-1)[:, None],
+        ]
 
     def _cosines(self, turns: TurnBatch) -> Floats:
         from dwenv.agents.listeners.cracker.history_kernel import compare_vectors
@@ -225,7 +228,7 @@ def check_deck_size(deck: Deck) -> None:
         raise DwenvError(f"a cracker takes a deck of at most {MAX_KEYWORDS:,} keywords, not {len(deck):,}")
 
 
-def _with_leads(features: Array) -> list[Array]:
+def _with_gap_to_best(features: Array) -> list[Array]:
     """The features, and each minus its largest value over the slots."""
     return [features, features - features.max(axis=2, keepdims=True)]
 

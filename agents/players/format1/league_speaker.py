@@ -100,7 +100,7 @@ class Format1Speaker(StoredPart):
         scores = np.stack([read, read, leak, like_history]).reshape(4, count, slots, length, -1).swapaxes(1, 2)
         disagreement = disagreement.reshape(count, slots, length, -1).swapaxes(0, 1)
         clue_counts = has_clue.sum(axis=2, dtype=np.float32)
-        is_exposed = turns.is_exposed()
+        is_interceptable = turns.is_interceptable()
 
         picks, gumbel = np.zeros((count, length), np.intp), -np.log(-np.log(draws[:, 1].clip(1e-7, 1 - 1e-7)))
         # earlier_margins[listener, pick, slot, turn]: the target's score minus that slot's.
@@ -117,7 +117,7 @@ class Format1Speaker(StoredPart):
             of_turns = [*log_sure[[0, 2]], 1 / (1 + clue_counts[:, place]), (clue_counts == 0).mean(axis=1)]
             of_turns += [
                 exposure[:, place],
-                is_exposed,
+                is_interceptable,
                 np.full(count, place == 0),
                 np.full(count, place == length - 1),
             ]

@@ -71,8 +71,8 @@ class PolicyNetwork:
         rarity = np.log(np.linspace(1, 20, len(turns.vocabulary)))[words][:, :, None] - 2
         features = np.concatenate([nearness / 2, own - logsumexp(scores, axis=3), disagreement, rarity], axis=2).mT
 
-        is_exposed = turns.is_exposed()
-        of_game = np.column_stack([turns.round / 4, is_exposed, turns.tokens.reshape(count, -1).clip(max=2)])
+        is_interceptable = turns.is_interceptable()
+        of_game = np.column_stack([turns.round / 4, is_interceptable, turns.tokens.reshape(count, -1).clip(max=2)])
         has_history = np.asarray(turns.vectors(self._tables[0], turns.history).any(axis=(2, 3)))[slots][..., [0, -1]]
         return features, np.concatenate([of_game[:, None].repeat(CODE_LENGTH, axis=1), has_history], axis=2)
 

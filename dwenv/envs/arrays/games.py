@@ -21,9 +21,9 @@ _PLAIN_RULES = ("rounds", "tokens", "codes_repeat", "clues_repeat", "pools_token
 
 
 class ArrayGames:
-    """`games` is always an array of game numbers. With `names_any`, a tie-break may name words that are no clue."""
+    """`games` is always an array of game numbers. With `can_name_any_word`, a tie-break may name any word."""
 
-    def __init__(self, n: int, setup: CheckedOptions, layout: Layout, *, names_any: bool = False) -> None:
+    def __init__(self, n: int, setup: CheckedOptions, layout: Layout, *, can_name_any_word: bool = False) -> None:
         rules, self.setup, self.layout = setup.rules, setup, layout
         teams, slots, length, empty = len(rules.encoding_teams), rules.slots, rules.code_length, layout.empty
         # See `Rules` for why these are tuples at the usual sizes.
@@ -36,7 +36,7 @@ class ArrayGames:
             play_out=setup.play_out,
             reward=SCHEDULES.index(setup.reward),
             words=len(setup.vocabulary),
-            nameable=layout.unknown + 1 if names_any else len(setup.vocabulary),
+            nameable=layout.unknown + 1 if can_name_any_word else len(setup.vocabulary),
             empty=empty,
             **{name: getattr(rules, name) for name in _PLAIN_RULES},
         )

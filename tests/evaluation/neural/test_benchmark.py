@@ -96,7 +96,8 @@ def test_a_users_attacker_studies_through_fit_and_can_lower_the_figure(made, cop
     assert [len(each) for each in studied] == [100] * 10 and len(set.union(*studied)) == 125
     assert codebook.best_attacker == "Studious" and codebook.cracked > before.cracked + 0.08
     assert broad.cracked == made[0].entrants[0].cracked and broad.readers["expert"].decoded > 0.85
-    assert benchmark(lang="en", small=True, out=copy).entrants[1] == codebook
+    later = benchmark("random", lang="en", small=True, out=copy, encoder_only=True)
+    assert later.entrants[1] == codebook and "random has not met the attacker 'Studious'" in later.warnings[-1]
 
 
 def test_stored_games_are_scored_again_without_the_entrants_code_and_are_not_trusted(made, copy, tmp_path):

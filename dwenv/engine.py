@@ -10,7 +10,7 @@ from dwenv.errors import DwenvError, MoveError
 from dwenv.rules.board import Board, Turn
 from dwenv.rules.deals import Deal
 from dwenv.rules.moves import Move, check_move
-from dwenv.rules.outcomes import DRAW, Outcome, higher_wins
+from dwenv.rules.outcomes import DRAW, Outcome, decide_outcome, higher_wins
 from dwenv.rules.records import RECORD_VERSION, Fault, Record
 from dwenv.rules.sets import OPPONENT, TEAM_INDEX, TEAM_OF, TEAMS, Role, RuleSet, Words
 from dwenv.rules.views import DecoderView, EncoderView, IdleView, InterceptorView, KeywordView, View

@@ -11,6 +11,7 @@ from dwenv.files.text import PathLike, read_text
 from dwenv.replays.invalid import InvalidRows
 from dwenv.replays.records import record_fault
 from dwenv.rules.board import Turn
+from dwenv.rules.outcomes import decide_outcome
 from dwenv.rules.records import RECORD_VERSION, Entrant, Match, Record
 from dwenv.rules.sets import RULE_SETS, Code
 from dwenv.words import lang_of
@@ -78,7 +79,7 @@ def _to_record(history: list[_Turn], number: int) -> Record:
     if cause := record_fault(record):
         raise DwenvError(cause)
     for _, _, board in record.rounds():
-        if outcome := judge(_RULES, *board.tokens, board.round):
+        if outcome := decide_outcome(_RULES, *board.tokens, board.round):
             return replace(record, outcome=outcome, play_out=board.round < len(turns))
     return record
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from dwenv.rules.outcomes import Tokens
+from dwenv.rules.outcomes import Tokens, decide_outcome
 from dwenv.rules.sets import RuleSet
 
 # How the turns that the encoder is not now choosing are expected to go.

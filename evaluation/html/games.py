@@ -8,6 +8,7 @@ import msgspec
 from dwenv.files.text import printable
 from dwenv.render import write_outcome
 from dwenv.rules.board import Turn
+from dwenv.rules.outcomes import decide_outcome
 from dwenv.rules.records import Entrant, Fault, Record, Transcript
 from dwenv.rules.sets import OPPONENT, TEAM_OF, TEAMS, RuleSet, Team, Words, rule_set
 from dwenv.words.spelling import fold

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dwenv.evaluation.statistics.intervals import Interval, clustered_interval
+from dwenv.rules.outcomes import decide_outcome
 from dwenv.rules.records import Record
 from dwenv.rules.sets import rule_set
 

@@ -13,7 +13,7 @@ import dwenv
 from dwenv.agents.envs import with_word_vectors
 from dwenv.evaluation import evaluate, report, tournament
 from dwenv.replays import read_games, replay_env
-from dwenv.rules.outcomes import Outcome, Tokens
+from dwenv.rules.outcomes import Outcome, Tokens, decide_outcome
 from dwenv.rules.sets import RULE_SETS, rule_set
 
 CHANGED = "dogwhistle,rounds=12,slots=5,code_length=2"

@@ -3,8 +3,9 @@
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -20,7 +21,8 @@ WEIGHTS = Path(__file__).parents[1] / "weights"
 _ROWS_AT_ONCE = 2048
 
 
-class Network(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Network:
     """Linear layers with a ReLU between each two. A layer is (inputs + 1, outputs): its last row is its bias."""
 
     layers: tuple[Floats, ...]

@@ -142,7 +142,7 @@ class Cracker:
         """(turns, slots, rounds, kinds): the probability that each past clue was of each kind."""
         is_clue = turns.history != turns.lexicon.empty
         if self.kinds == 1:
-            return is_clue[..., None].astype(np.float32)
+            return np.asarray(is_clue[..., None], np.float32)
         # By round, so that the clues of one turn lie on one axis.
         inputs = kind_features(
             self.kind_shares(turns, turns.history).swapaxes(1, 2) * is_clue.mT[..., None],

@@ -31,7 +31,8 @@ class ArrayTurns:
         def of_team(array: Array) -> Array:
             return np.asarray(array.reshape(-1, *array.shape[2:]).take(rows, axis=0))
 
-        round = shown.round.take(games)
+        # The small integers of these arrays would overflow in a user's arithmetic.
+        round = shown.round.take(games).astype(np.intp)
         rounds = max(1, round.max())
         history = of_team(shown.history)[..., :rounds]
         places = places_of(setup.rules, of_team(shown.turns)[:, :rounds, 0])
@@ -42,13 +43,15 @@ class ArrayTurns:
             deck=self._deck,
             lexicon=self.lexicon,
             round=round,
-            tokens=shown.tokens.reshape(-1, 2).take(np.column_stack([own_tokens, own_tokens ^ 1]), axis=0),
+            tokens=shown.tokens.reshape(-1, 2)
+            .take(np.column_stack([own_tokens, own_tokens ^ 1]), axis=0)
+            .astype(np.intp),
             history=history,
             # A forfeited turn has a code and no clues.
             places=np.where(history == self.lexicon.empty, np.int8(NO_PLACE), places),
             clues=of_team(shown.clues)[:, : 0 if role == "encoder" else None],
             keywords=None if role == "interceptor" else of_team(shown.keywords),
-            code=of_team(shown.code) if role == "encoder" else None,
+            code=of_team(shown.code).astype(np.intp) if role == "encoder" else None,
         )
 
     def revealed(self, games: Array, teams: Array, rounds: Array) -> TurnBatch:

@@ -1,6 +1,6 @@
 """The crackers that ship. They learn from many kinds of speaker, so that they need no study, or only a short one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
@@ -30,8 +30,8 @@ _SPEAKERS = {
 }
 # These also play with keywords that are in no deck, so that a cracker learns when not to trust its posterior.
 _FOREIGN_SPEAKERS = {"embedding": 200, "embedding,vectors=corpus": 100, "pragmatic": 100}
-# Once `expert`'s speaker is trained, the crackers that are meant to beat it learn from this many of its games too.
-_EXPERT_GAMES = 12_000
+# Once `expert`'s speaker is trained, the crackers that are meant to beat it learn from these games too.
+_LATER_SPEAKERS = {"expert": 9000, "pragmatic": 2500, "embedding": 600}
 _WRITTEN_GAMES, _SIGNAL_GAMES, _REMEMBERED_GAMES = 1500, 200, 100
 _RECIPE = Recipe(pairs=12_000_000, likelihood_steps=2000, epochs=12)
 
@@ -47,17 +47,22 @@ class Design(NamedTuple):
 
 
 _EVERYTHING: tuple[Evidence, ...] = ("deck", "vectors", "spelling", "eavesdropper")
-# The first is light, so that it is fast. It is the others' adviser.
-DESIGNS = {
+# `expert`'s interceptor is light, so that it is fast. The crackers that are made after it have it as their adviser.
+BEFORE_SPEAKER = {
     "expert-cracker": Design("public", ("deck", "vectors", "eavesdropper"), kinds=1, widths=(24, 4)),
     "public-cracker": Design("public", _EVERYTHING, has_adviser=True),
+}
+INTERCEPTOR = {
+    "expert-cracker": Design("public", ("deck", "vectors", "eavesdropper", "attributes"), kinds=1, widths=(48, 6))
+}
+ATTACKERS = {
     "reserved-cracker": Design("all", _EVERYTHING, has_adviser=True, widths=(80, 48, 24)),
     "reserved-cracker-no-deck": Design("all", ("vectors", "spelling")),
     "spelling-cracker": Design("public", ("spelling",)),
 }
 
 
-def make_crackers(names: Sequence[str], lang: str, rng: Generator, *, with_expert: bool) -> None:
+def make_crackers(designs: Mapping[str, Design], lang: str, rng: Generator, *, with_expert: bool) -> None:
     """A part of each speaker's games is learned with a memory of some others. The crackers are saved with none."""
     folds = []
     for turns, deals in chain(
@@ -67,8 +72,7 @@ def make_crackers(names: Sequence[str], lang: str, rng: Generator, *, with_exper
         folds.append(Fold(turns[is_remembered | ~has_memory], Memory.empty()))
         if len(later := turns[~is_remembered & has_memory]):
             folds.append(Fold(later, Memory.of(turns[is_remembered])))
-    for name in names:
-        source, evidence, has_adviser, kinds, widths = DESIGNS[name]
+    for name, (source, evidence, has_adviser, kinds, widths) in designs.items():
         config = CrackerConfig(lang=lang, source=source, evidence=evidence, has_adviser=has_adviser)
         adviser = load_cracker(WEIGHTS / lang / "expert-cracker") if has_adviser else None
         start = new_cracker(Cracker(config, {}, Memory.empty(), adviser), folds[0].turns, rng, widths, kinds)
@@ -94,11 +98,12 @@ def _games_by_speaker(lang: str, rng: Generator) -> Iterator[list[Record]]:
 
 
 def _later_games(lang: str, rng: Generator) -> Iterator[RevealedTurns]:
-    """`expert`'s games, and written clues for keywords that the deck lacks, as in people's recorded games."""
-    yield RevealedTurns.of(_played("expert", _EXPERT_GAMES, lang, None, rng))
+    """More agents' games, and written clues for keywords that the deck lacks, as in people's recorded games."""
+    for spec, deals in _LATER_SPEAKERS.items():
+        yield RevealedTurns.of(_played(spec, deals, lang, None, rng))
     clues = split_clues(lang, "dev")
     others = Deck([keyword for keyword in bundled_deck(lang) if keyword not in clues])
-    yield RevealedTurns.of(written_games(clues, lang, 4 * _WRITTEN_GAMES, rng), others)
+    yield RevealedTurns.of(written_games(clues, lang, 2 * _WRITTEN_GAMES, rng), others)
 
 
 def _played(spec: str, deals: int, lang: str, deck: Deck | None, rng: Generator) -> list[Record]:

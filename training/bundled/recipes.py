@@ -14,7 +14,7 @@ from dwenv.agents.vectors import build_table
 from dwenv.agents.vectors.loading import bundled_path
 from dwenv.errors import DwenvError
 from dwenv.seeds import hashed_rng
-from dwenv.training.bundled.crackers import make_crackers
+from dwenv.training.bundled.crackers import ATTACKERS, BEFORE_SPEAKER, INTERCEPTOR, make_crackers
 from dwenv.training.bundled.judge_table import fit_table, frozen_vectors
 from dwenv.training.bundled.readers import fit_judges_reader, fit_public_reader
 from dwenv.training.finetuning.dual import train_dual
@@ -56,7 +56,7 @@ def _reader(out: Path, lang: str) -> None:
 
 def _crackers(out: Path, lang: str) -> None:
     with threadpool_limits(1):
-        make_crackers(["expert-cracker", "public-cracker"], lang, hashed_rng("cracker", lang), with_expert=False)
+        make_crackers(BEFORE_SPEAKER, lang, hashed_rng("cracker", lang), with_expert=False)
 
 
 def _speaker(out: Path, lang: str) -> None:
@@ -68,7 +68,7 @@ def _speaker(out: Path, lang: str) -> None:
 
 def _interceptor(out: Path, lang: str) -> None:
     with threadpool_limits(1):
-        make_crackers(["expert-cracker"], lang, hashed_rng("interceptor", lang), with_expert=True)
+        make_crackers(INTERCEPTOR, lang, hashed_rng("interceptor", lang), with_expert=True)
 
 
 def _judges_table(out: Path, lang: str) -> None:
@@ -83,8 +83,7 @@ def _judges_reader(out: Path, lang: str) -> None:
 
 def _attackers(out: Path, lang: str) -> None:
     with threadpool_limits(1):
-        names = ["reserved-cracker", "reserved-cracker-no-deck", "spelling-cracker"]
-        make_crackers(names, lang, hashed_rng("attackers", lang), with_expert=True)
+        make_crackers(ATTACKERS, lang, hashed_rng("attackers", lang), with_expert=True)
 
 
 STAGES = {

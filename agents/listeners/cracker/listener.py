@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from scipy.special import softmax
 
-from dwenv.agents.interface.lexicon import Array, Integers, WordCache
+from dwenv.agents.interface.lexicon import Array, Integers, WordCache, positions_in
 from dwenv.agents.interface.parts import code_cells
 from dwenv.agents.interface.turns import TurnBatch, in_parts
 from dwenv.agents.listeners import posterior
@@ -25,7 +25,7 @@ from dwenv.errors import DwenvError
 from dwenv.rules.sets import RANGES
 from dwenv.words import Deck
 
-Evidence = Literal["deck", "vectors", "spelling", "eavesdropper"]
+Evidence = Literal["deck", "vectors", "spelling", "eavesdropper", "attributes"]
 Tensor = TypeVar("Tensor", bound=Any)
 
 MAX_KEYWORDS = 20_000
@@ -36,7 +36,11 @@ _TURNS_AT_ONCE = 256
 
 
 class CrackerConfig(Struct, frozen=True, kw_only=True):
-    """`evidence` says what it goes by: its posterior, cosines with past clues, spelling, and `broad`'s eavesdropper."""
+    """`evidence` says what it goes by.
+
+    That may be its posterior over the deck, cosines with past clues, spelling, `broad`'s eavesdropper, and the share of
+    the clues that are attributes. The last tells kinds of speaker apart, for a cracker that meets them with no study.
+    """
 
     version: int = 2
     lang: str
@@ -116,6 +120,9 @@ class Cracker:
         if "eavesdropper" in evidence:
             expected = eavesdropper(public_ratings(turns.lang), turns.deck).predict(turns, turns.clues)
             parts += _with_gap_to_best(np.log(expected.predictive.swapaxes(1, 2)) / 2)
+        if "attributes" in evidence:
+            is_attribute = positions_in(self.knowledge.ratings.attributes)(turns.lexicon, turns.clues) >= 0
+            parts.append(3 * is_attribute.mean(axis=1)[:, None, None, None])
         if self.adviser:
             advice = self.adviser.scores(turns)
             shortfall = advice - advice.max(axis=(1, 2), keepdims=True)

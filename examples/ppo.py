@@ -95,7 +95,7 @@ def train(policy, envs, settings):
                 choices, value = policy(*inputs)
                 action = choices.sample()
                 observation, reward, _, _, info = envs.step(action.numpy())
-                reward = torch.tensor(reward - settings.keyword_price * info["keyword_bits"])
+                reward = torch.tensor(reward - settings.keyword_price * info["keyword_bits"].clip(min=0))
                 steps.append((*inputs, action, choices.log_prob(action), value, reward))
             # The step after a game ends only deals the next one.
             observation, *_ = envs.step(action.numpy())

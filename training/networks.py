@@ -35,6 +35,7 @@ def new_network(widths: Sequence[int], rng: Generator, last_scale: float = 1.0) 
     return Network(tuple(layer.astype(np.float32) for layer in layers))
 
 
+@torch.enable_grad()
 def minimise(
     loss: Callable[[], Tensor],
     parameters: Iterable[nn.Parameter] | Iterable[dict[str, object]],

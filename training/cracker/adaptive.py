@@ -96,9 +96,10 @@ class AdaptiveCracker:
 
         self._examples.append((features[is_interceptable], codes[is_interceptable]))
         if sum(len(codes) for _, codes in self._examples) >= _TURNS_IN_STEP:
-            self._train_scorer(torch.from_numpy(cells))
+            self._train_scorer(cells)
         return leaks
 
+    @torch.inference_mode(False)
     def learn_keywords(self, turns: TurnBatch) -> None:
         """Given the turns of finished games, with their keywords."""
         self._unstudied.append(turns)
@@ -112,14 +113,16 @@ class AdaptiveCracker:
             networks = fit_likelihood(self.cracker, [Fold(new_turns, memory)], rng, _REFRESH)
             self.cracker = self.cracker.copy_with(networks, memory.followed_by(Memory.of(new_turns), _REMEMBERED_TURNS))
 
-    def _train_scorer(self, cells: torch.Tensor) -> None:
+    # A learner usually steps its environment with gradients turned off.
+    @torch.inference_mode(False)
+    @torch.enable_grad()
+    def _train_scorer(self, cell_matrix: Floats) -> None:
         features, codes = (torch.from_numpy(np.concatenate(each)) for each in zip(*self._examples, strict=True))
         self._examples, steps = [], len(codes) // _TURNS_IN_STEP
-        cell_network, code_network = self._scorer
-        with torch.enable_grad():
-            for step in range(steps):
-                self._optimiser.zero_grad()
-                logits = score_codes(features[step::steps], cells, cell_network, code_network)
-                cross_entropy(logits, codes[step::steps]).backward()
-                self._optimiser.step()
+        (cell_network, code_network), cells = self._scorer, torch.from_numpy(cell_matrix)
+        for step in range(steps):
+            self._optimiser.zero_grad()
+            logits = score_codes(features[step::steps], cells, cell_network, code_network)
+            cross_entropy(logits, codes[step::steps]).backward()
+            self._optimiser.step()
         self.cracker.networks |= {"cells": cell_network.network(), "codes": code_network.network()}

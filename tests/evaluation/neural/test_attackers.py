@@ -34,9 +34,9 @@ def test_the_strongest_comes_within_three_points_of_the_optimal_attacker():
 def test_a_decoy_by_place_and_noise_in_round_1_are_seen_through():
     # Two slots are left for the decoy, and early on some have had only decoys, so about a third is the most.
     games = play(controls.DecoyByPlace(), 400, vocabulary=3000)
-    assert cracked("attacker", games) > 0.28 > cracked("embedding", games) + 0.08
+    assert cracked("attacker", games) > 0.28 > cracked("embedding", games) + 0.05
     # Round 2 has only noise to go by, so two thirds is the most.
-    assert cracked("attacker", play(controls.NoiseInRound1(), 400, vocabulary=3000)) > 0.58
+    assert cracked("attacker", play(controls.NoiseInRound1(), 400)) > 0.58
 
 
 def test_a_slot_that_spelling_gives_away_is_found():

@@ -4,6 +4,7 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+import torch
 
 import dwenv
 from dwenv.evaluation import tournament
@@ -30,7 +31,8 @@ def play_a_codebook(envs, games, seed=0):
 
 def test_it_learns_a_speaker_as_the_games_go_on_and_can_be_saved(tmp_path):
     envs = make()
-    beliefs, _ = play_a_codebook(envs, 24)
+    with torch.inference_mode():
+        beliefs, _ = play_a_codebook(envs, 24)
     assert beliefs[-1] > 0.8 and beliefs[-1] > beliefs[0] + 0.3
 
     envs.attacker.save(tmp_path / "attacker")

@@ -146,6 +146,8 @@ def encoder_steps(n: int | None, interceptor: str = "embedding") -> Measure:
     env.reset(seed=0)
 
     def measure(seconds: float) -> float:
+        # The adaptive interceptor studies in bursts, and each measurement must be long enough to hold one.
+        seconds = 12 * seconds if interceptor == "adaptive" else seconds
         steps, started = 0, clock()
         while clock() - started < seconds:
             for action in rng.integers(5000, size=(10, n) if n else 100):

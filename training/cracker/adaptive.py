@@ -25,7 +25,7 @@ from dwenv.training.revealed import code_numbers
 _REMEMBERED_TURNS = 64_000
 _SCORER_RATE, _TURNS_IN_STEP = 1e-3, 256
 # New likelihoods must be computed for every word in use. So the more words there are, the longer it waits.
-_FEWEST_TURNS_TO_STUDY, _TURNS_FOR_EACH_WORD = 1024, 25
+_FEWEST_TURNS_TO_STUDY, _FEWEST_TURNS_FOR_EACH_WORD, _MOST_TURNS_FOR_EACH_WORD = 1024, 10, 25
 _REFRESH = Recipe(pairs=400_000, likelihood_steps=30, likelihood_rate=3e-3)
 
 
@@ -105,9 +105,10 @@ class AdaptiveCracker:
         self._unstudied.append(turns)
         self._words_in_use.update(np.unique(turns.clues).tolist())
         memory, waiting = self.cracker.memory, sum(map(len, self._unstudied))
-        # Early on, it studies whenever it can double its memory.
-        doubling = 2 * len(memory.round) if len(memory.round) < _REMEMBERED_TURNS else np.inf
-        if waiting >= max(_FEWEST_TURNS_TO_STUDY, min(doubling, _TURNS_FOR_EACH_WORD * len(self._words_in_use))):
+        # Within those limits, it waits for twice the turns that it remembers, so that it learns soonest at the start.
+        limits = np.multiply(len(self._words_in_use), (_FEWEST_TURNS_FOR_EACH_WORD, _MOST_TURNS_FOR_EACH_WORD))
+        due = np.clip(2 * len(memory.round), *limits) if len(memory.round) < _REMEMBERED_TURNS else limits[1]
+        if waiting >= max(_FEWEST_TURNS_TO_STUDY, due):
             new_turns, self._unstudied, self._words_in_use = TurnBatch.joined(self._unstudied), [], set()
             rng = hashed_rng("adaptive", waiting, int(new_turns.clues.sum()))
             networks = fit_likelihood(self.cracker, [Fold(new_turns, memory)], rng, _REFRESH)

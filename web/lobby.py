@@ -23,9 +23,9 @@ from dwenv.web.open_games import OpenGame, OpenGames
 from dwenv.words import LANGUAGES, bundled_deck
 
 # The bundled agents, by label. The lobby has a line on each, in pages/words.js.
-_BUNDLED = {name: name for name in ("expert", "broad", "written", "embedding", "pragmatic")}
+_BUNDLED = {name: name for name in ("written", "expert", "broad", "embedding", "pragmatic")}
 _BUNDLED |= {"stranger": "embedding,vectors=stranger", "random": "random", "cipher": "cipher"}
-# Offered unless the host lists others, each as `--agent` takes it. The first is preselected.
+# Offered unless the host lists others, each as `--agent` takes it. The first, the easiest to read, is preselected.
 DEFAULT_AGENTS = tuple(f"{label}={spec}" for label, spec in _BUNDLED.items() if label != "cipher")
 
 # A browser's lasting secret. Its hash names the participant, so that one person's games can be told from another's.

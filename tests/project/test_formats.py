@@ -13,6 +13,8 @@ from support import ROOT
 import dwenv
 from dwenv.agents import load_vectors, make_agent
 from dwenv.evaluation import report
+from dwenv.evaluation.benchmarking.folder import EntrantFolder, read_manifest
+from dwenv.evaluation.benchmarking.scores import Scorer
 from dwenv.evaluation.probing.interviews import Exchange
 from dwenv.evaluation.probing.running import Probe
 from dwenv.replays import read_games, write_records
@@ -95,3 +97,20 @@ def test_a_benchmark_of_version_1_opens_with_a_note_that_it_is_withdrawn(tmp_pat
     assert "withdrawn" in (folder / "report.html").read_text("utf-8")
     status, out, err = dwenv_cli("replay", folder)
     assert status == 0 and "Game 0" in out and "withdrawn" in err
+
+
+def test_a_cracker_and_a_speaker_of_format_2():
+    scores = make_agent(f"cracker,path={FORMATS / 'cracker-2'}", "en").score(TO_INTERCEPT)
+    stored = [[4.053, 12.877, 7.778, 11.331], [4.712, 11.331, 9.063, 12.877], [8.423, 4.909, 12.877, 9.063]]
+    assert scores == pytest.approx(np.array(stored), abs=0.01)
+    agent = make_agent(f"policy,path={FORMATS / 'speaker-2'}", "en")
+    clues = [agent.encode(TO_ENCODE, hashed_rng(seed)) for seed in range(2)]
+    assert clues == [("tropical", "beautiful", "black"), ("small", "dangerous", "black")]
+
+
+def test_a_benchmark_of_version_2():
+    broad, random = report(FORMATS / "benchmark-2").entrants
+    assert (broad.decoded, broad.cracked, random.survived) == (0.952, 0.16, 1.088)
+    entrant = EntrantFolder.all_in(FORMATS / "benchmark-2")[0]
+    scorer = Scorer(read_manifest(FORMATS / "benchmark-2").protocol(), entrant.games()[1], entrant.guesses("attacker"))
+    assert scorer.figures()["decoded"][0] == broad.decoded and dict(scorer.attackers()).keys() == broad.attackers.keys()

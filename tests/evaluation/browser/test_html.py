@@ -5,16 +5,17 @@ import random
 import re
 import tracemalloc
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from browsing import CUT_OFF, HOSTILE, axe_findings, chromium
 from msgspec.structs import replace
+from support import ROOT
 
 from dwenv import DwenvError, engine, evaluation
 from dwenv.agents.interface.agent import Agent
-from dwenv.evaluation.benchmarking.page import write_benchmark
-from dwenv.evaluation.benchmarking.scores import Benchmark, Round, Score
+from dwenv.evaluation.benchmarking.reporting import write_benchmark_files
 from dwenv.evaluation.html import write_report, write_viewer
 from dwenv.evaluation.html.sampling import MAX_BYTES, MAX_GAMES
 from dwenv.evaluation.reports.reporting import report
@@ -466,20 +467,28 @@ def test_a_pooled_report_has_the_spread_and_every_runs_games(visit, tmp_path, dw
 
 
 def test_the_benchmarks_page(visit, tmp_path):
-    figures = {"edge": -0.1, "decoded": 0.2, "cracked": 0.3, "cracked_unknown_deck": 0.25, "reads": 0.5, "cracks": 0.4}
-    ends = {name: (value - 0.05, value + 0.05) for name, value in figures.items()}
-    rounds = [Round(1, 0.2, None, {"decoded": ends["decoded"]}), Round(2, 0.2, 0.3, ends)]
-    notes = {"forfeited": 0, "rests_on_stranger": None, "comparable": True, "studied_turns": 9}
-    score = Score(agent=HOSTILE[0], intervals=ends, rounds=rounds, **figures, **notes)
-    write_benchmark(tmp_path / "page.html", Benchmark(1, "en", [score]))
+    result = report(folder := ROOT / "tests" / "formats" / "benchmark-2")
+    broad = result.entrants[0]
+    twins = [replace(broad, agent=name) for name in HOSTILE]
+    write_benchmark_files(replace(result, entrants=[*result.entrants, *twins]), folder, tmp_path / "page.html", None)
     page = visit(tmp_path / "page.html")
-    shown = table(page, "#edge")[0] + table(page, "#guesses")[0][1:]
-    assert shown == [HOSTILE[0], *(percent(value, ends[name]) for name, value in figures.items())]
-    dot, line = (page.locator(f".scatter {part}").bounding_box() for part in ("circle", ".chance"))
-    assert (dot["x"] + dot["width"] / 2 - line["x"]) / line["width"] == pytest.approx(0.3, abs=0.02)
-    assert (dot["y"] + dot["height"] / 2 - line["y"]) / line["height"] == pytest.approx(0.8, abs=0.02)
-    assert "does not say" in page.inner_text(".warning") and page.locator("#viewer").count() == 0
-    assert axe_findings(page) == []
+    shown = [percent(getattr(broad, name), broad.intervals[name]) for name in ("decoded", "cracked")]
+    assert table(page, "#encoders")[0][2:4] == shown and "not comparable" in page.inner_text("#flags")
+    assert page.locator("#injected").count() == 0 and axe_findings(page) == []
+
+    for chart in page.locator("svg.labelled").all():
+        labels = sorted((each.bounding_box() for each in chart.locator(".label-text").all()), key=lambda box: box["y"])
+        assert len(labels) == 11 and all(
+            above["y"] + above["height"] <= below["y"] + 1 for above, below in pairwise(labels)
+        )
+    dot, axis = (page.locator("svg.labelled").last.locator(part).first.bounding_box() for part in ("circle", ".grid"))
+    assert (dot["x"] + dot["width"] / 2 - axis["x"]) / axis["width"] == pytest.approx(broad.cracked, abs=0.02)
+    with page.expect_download() as saved:
+        page.click("text=Save as SVG")
+    assert saved.value.path().read_text("utf-8").startswith("<svg xmlns=")
+
+    page.locator("#encoders td a").nth(2).click()
+    assert (page.input_value("#only-encoder"), page.input_value("#only-show")) == ("broad", "intercepted")
 
 
 @pytest.mark.parametrize("contest", [evaluation.tournament, evaluation.crossplay])

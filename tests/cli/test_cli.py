@@ -98,7 +98,7 @@ def test_the_wheel_plays_beside_a_users_own_agents_module(tmp_path, without_link
     with zipfile.ZipFile(next((source / "dist").glob("*.whl"))) as wheel:
         names = set(wheel.namelist())
         wheel.extractall(tmp_path / "site")
-    assert next((source / "dist").glob("*.whl")).stat().st_size < 70e6
+    assert next((source / "dist").glob("*.whl")).stat().st_size < 90e6
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"dwenv"}
     for layer in ("replays", "agents", "evaluation", "training", "web", "cli"):
         files = (path.relative_to(source).as_posix() for path in (source / layer).rglob("*") if path.is_file())

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from dwenv import engine
 from dwenv.errors import DwenvError, MoveError
 from dwenv.replays.dogwhistle import find_data_files
-from dwenv.replays.reading import read_games
+from dwenv.replays.reading import is_dogwhistle, read_games
 from dwenv.replays.records import GAMES_FILE
 from dwenv.replays.sample import find_data
 from dwenv.rules.board import Turn
@@ -89,7 +89,7 @@ def read_scripts(run: str, role: Guesser, encoder: str | None, rounds: int) -> l
 def _check_source(run: str) -> None:
     """`read_games` takes any other folder for DogWhistle's data, and would ask for a file of that."""
     folder = find_data(run)
-    if folder.is_dir() and not (folder / GAMES_FILE).exists():
+    if folder.is_dir() and is_dogwhistle(folder):
         try:
             find_data_files(folder, "dev", "insider")
         except DwenvError:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 from serving import Server, any_move, take_part
+from support import ROOT
 
 from dwenv import evaluation
 from dwenv.replays import read_games
@@ -241,3 +242,18 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 )
 def test_a_name_does_not_change_the_language(consent, lang):
     assert language_of(consent) == lang
+
+
+def test_people_read_a_benchmarks_entrant_beside_the_judge(tmp_path):
+    folder = (ROOT / "tests" / "formats" / "benchmark-2").as_posix()
+    Path(tmp_path, "study.toml").write_text(
+        f'{HEAD}[[conditions]]\nname = "a"\nrun = "{folder}"\nencoder = "broad"\nrounds = 8'
+    )
+    with Server(tmp_path, "study.toml") as server:
+        for number in range(3):
+            take_part(server, f"p{number}")
+    [found] = evaluation.report(tmp_path / "out").comparisons
+    assert (found.encoder, found.agent, found.games, found.rounds) == ("broad", "judge", 6, 2)
+    # These participants always guess the same code.
+    assert found.agent_rate.value > 0.7 > 0.3 > found.people_rate.value
+    assert found.agent_survived.value == 2 > found.people_survived.value

@@ -38,7 +38,7 @@ BUILT_IN: dict[str, tuple[str, tuple[str, ...]]] = {
     "entailment": ("dwenv.agents.neural.entailment:EntailmentAgent", ("neural",)),
     "llm": ("dwenv.agents.llm:LlmAgent", ()),
 }
-# Agents that rest on no model by design.
+# Agents that use no model, by design.
 CONTROLS = ("random", "cipher")
 
 

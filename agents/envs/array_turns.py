@@ -36,16 +36,16 @@ class ArrayTurns:
         rounds = max(1, round.max())
         history = of_team(shown.history)[..., :rounds]
         places = places_of(setup.rules, of_team(shown.turns)[:, :rounds, 0])
-        own_tokens = 2 * games + (1 - teams if role == "interceptor" else teams)
+        # A game's tokens are two rows, red's and blue's. The seat's own row goes first.
+        own_row = 2 * games + (1 - teams if role == "interceptor" else teams)
+        tokens = shown.tokens.reshape(-1, 2).take(np.column_stack([own_row, own_row ^ 1]), axis=0)
         return TurnBatch(
             rules=setup.rules,
             lang=setup.lang,
             deck=self._deck,
             lexicon=self.lexicon,
             round=round,
-            tokens=shown.tokens.reshape(-1, 2)
-            .take(np.column_stack([own_tokens, own_tokens ^ 1]), axis=0)
-            .astype(np.intp),
+            tokens=tokens.astype(np.intp),
             history=history,
             # A forfeited turn has a code and no clues.
             places=np.where(history == self.lexicon.empty, np.int8(NO_PLACE), places),

@@ -80,11 +80,9 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
         self, role: Role, n: int, setup: CheckedOptions, partners: Populations, features: Features | None, copy: bool
     ) -> None:
         self.role, self.num_envs, self.setup, self.partners, self.features = role, n, setup, partners, features
-        self._games, self._own, self._copy = (
-            make_games(n, setup, can_name_any_word=True),
-            int(role == "interceptor"),
-            copy,
-        )
+        self._games, self._copy = make_games(n, setup, can_name_any_word=True), copy
+        # The learner's team: 0 is red, and 1 is blue.
+        self._own = int(role == "interceptor")
         self.layout, self._partners = self._games.layout, Partners(self._games, partners)
         self.observer = Observer(setup, role)
         self.single_action_space, space = spaces.Discrete(self.observer.actions), self.observer.space()
@@ -168,19 +166,21 @@ class BatchedRoleEnv(VectorEnv[Observation, Array, Array]):
 
     def _reach_learner(self, new: Array) -> None:
         """Let the partners move until the learner must. A `new` game that ends before that is dealt again."""
-        games, deals = self._games, 0
+        games, deals, has_forfeits = self._games, 0, False
         while True:
             over = games.shown.phase == OVER
             if not (moving := ~views.due(games, self._own)[self.role] & (new | ~over)).any():
                 return
             if len(dealt := np.flatnonzero(moving & over)):
                 if (deals := deals + 1) > MAX_REDEALS * self.setup.rules.rounds:
-                    raise DwenvError(f"the {self.role} has had no move in {MAX_REDEALS} games")
+                    cause = "the encoder's clues are illegal" if has_forfeits else "the rules give it none"
+                    raise DwenvError(f"the {self.role} has had no move in {MAX_REDEALS} games: {cause}")
                 if self._partners.adaptation:
                     self._partners.adaptation.reveal_keywords(dealt)
                 self._partners.draw(dealt, games.seed.rng)
                 self._pending_reward[dealt] = 0
             self._advance(moving)
+            has_forfeits |= bool(games.events.illegal_clues.any())
 
     def _mask(self, games: Array) -> None:
         if self.role == "encoder" and len(games):

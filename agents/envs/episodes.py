@@ -6,7 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from dwenv.agents.interface.agent import Agent
-from dwenv.agents.specs import Spec, make_player, name_of
+from dwenv.agents.interface.parts import Listener, Speaker
+from dwenv.agents.specs import Spec, compose, make_player, name_of
 from dwenv.agents.table import Players, SeedKey, Table, let_agents_move
 from dwenv.envs.dealer import Dealer
 from dwenv.envs.layout import rounds_shown
@@ -21,7 +22,7 @@ from dwenv.rules.sets import TEAM_INDEX, TEAMS, Role, Team
 from dwenv.rules.views import View
 from dwenv.seeds import hashed_rng
 
-Population = Spec | Sequence[Spec]
+Population = Spec | Speaker | Listener | Sequence[Spec | Speaker | Listener]
 Populations = Mapping[Role, Sequence[Agent]]
 MAX_REDEALS = 100
 
@@ -142,13 +143,14 @@ class RecordedEpisodes:
 def load_populations(
     setup: CheckedOptions, encoder: Population, decoder: Population, interceptor: Population
 ) -> Populations:
-    """A spec that stands more than once is one agent."""
+    """A spec that is given more than once is one agent. A bare speaker or listener plays the role that it is given."""
     given: dict[Role, Population] = {"encoder": encoder, "decoder": decoder, "interceptor": interceptor}
     populations, loaded = {}, dict[str | int, Agent]()
     for role, population in given.items():
-        specs = [population] if isinstance(population, str | Agent) else list(population)
-        if not specs:
+        members: list[Any] = [population] if isinstance(population, Spec | Speaker | Listener) else list(population)
+        if not members:
             raise DwenvError(f"the population of {role}s is empty")
+        specs = [each if isinstance(each, Spec) else compose(**{role: each}) for each in members]
         keys = [spec if isinstance(spec, str) else id(spec) for spec in specs]
         loaded |= {key: make_player(spec, setup) for key, spec in zip(keys, specs, strict=True) if key not in loaded}
         populations[role] = [loaded[key] for key in keys]

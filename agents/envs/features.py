@@ -174,10 +174,7 @@ class RatingFeatures(Features):
     `word_vectors` describe each attribute by the keywords that it fits.
     """
 
-    def __init__(
-        self,
-        setup: CheckedOptions,
-    ) -> None:
+    def __init__(self, setup: CheckedOptions) -> None:
         self._setup, self._attributes, ratings = setup, broad_vocabulary(setup.lang), public_ratings(setup.lang)
         self.models = bundled_knowledge("public", setup.lang).provenance().models
         self._fit = WordCache(self._fit_of)

@@ -34,6 +34,8 @@ class ComposedAgent(Agent, composed=True):
     def __init__(self, encoder: Speaker | Agent, decoder: Listener | Agent, interceptor: Listener | Agent) -> None:
         self.players: dict[Role, Any] = {"encoder": encoder, "decoder": decoder, "interceptor": interceptor}
         for role, player in self.players.items():
+            if isinstance(player, type):
+                raise ArgumentError(f"the {role} is the class {player.__name__}; give an instance, {player.__name__}()")
             if not isinstance(player, (Agent, Speaker if role == "encoder" else Listener)):
                 method = "clues" if role == "encoder" else "scores"
                 raise ArgumentError(f"the {role} must be a spec, or have a method `{method}`; it is {player!r:.80}")

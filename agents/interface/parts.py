@@ -14,9 +14,9 @@ from dwenv.agents.interface.turns import TurnBatch
 from dwenv.rules.sets import codes_of
 
 _MOST_RANDOM_DRAWS = 64
-# For the usual methods of a `Generator`, so that a size can also be given by position.
-_PARAMETERS_BEFORE_SIZE = {"random": 0, "standard_normal": 0, "standard_exponential": 0, "choice": 1, "exponential": 1}
-_PARAMETERS_BEFORE_SIZE |= dict.fromkeys(("integers", "uniform", "normal", "gumbel", "binomial"), 2)
+# The methods of a `Generator` that draw each number on its own, and how many parameters each takes before its size.
+_ELEMENTWISE = {"random": 0, "standard_normal": 0, "standard_exponential": 0, "exponential": 1, "poisson": 1}
+_ELEMENTWISE |= dict.fromkeys(("integers", "uniform", "normal", "gumbel", "logistic", "binomial", "beta", "gamma"), 2)
 
 
 @runtime_checkable
@@ -48,15 +48,24 @@ class SeatGenerators:
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
         def draw(*arguments: Any, size: Any = None, **options: Any) -> Any:
-            if len(arguments) == 1 + _PARAMETERS_BEFORE_SIZE.get(method, -2):
+            if len(arguments) - 1 == (_ELEMENTWISE | {"choice": 1}).get(method):
                 arguments, size = arguments[:-1], arguments[-1]
-            shape = () if size is None else (size,) if np.ndim(size) == 0 else tuple(size)
-            if size is not None:
-                options["size"] = shape
-            if shape[:1] != (len(self._rngs),) or (method != "choice" and any(map(np.ndim, arguments))):
-                return getattr(self._rngs[0], method)(*arguments, **options)
-            options["size"] = shape[1:]
-            return np.array([getattr(rng, method)(*arguments, **options) for rng in self._rngs])
+            # The parameters of an elementwise draw may be arrays, which broadcast against each other and the size.
+            parameters = [*arguments, *options.values()] if method in _ELEMENTWISE else []
+            shape = np.broadcast_shapes(() if size is None else size, *map(np.shape, parameters))
+            if shape[:1] != (len(self._rngs),):
+                return getattr(self._rngs[0], method)(*arguments, **options, **{} if size is None else {"size": size})
+            if not any(map(np.ndim, parameters)):
+                return np.array([getattr(rng, method)(*arguments, size=shape[1:], **options) for rng in self._rngs])
+
+            def draw_row(turn: int) -> Any:
+                def row(value: Any) -> Any:
+                    return np.broadcast_to(value, shape)[turn] if np.ndim(value) else value
+
+                named = {name: row(value) for name, value in options.items()}
+                return getattr(self._rngs[turn], method)(*map(row, arguments), size=shape[1:], **named)
+
+            return np.array([*map(draw_row, range(len(self._rngs)))])
 
         return draw
 

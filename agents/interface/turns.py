@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dwenv.agents.interface.lexicon import Array, Integers, Lexicon, Numbering, WordCache, positions_in
+from dwenv.agents.vectors.loading import load_vectors
 from dwenv.agents.vectors.table import Floats, VectorTable
 from dwenv.rules.sets import RuleSet
 from dwenv.rules.views import DecoderView, EncoderView, View
@@ -57,9 +58,8 @@ class TurnBatch:
         history, places = _history_by_round(views, slots_of(first), numbering)
         clues = numbered([getattr(view, "clues", ()) for view in views])
         keywords = numbered([view.known_keywords for view in views]) if knows_keywords else None
-        tokens = [
-            count for view in views for each in view.tokens for count in (each.interceptions, each.miscommunications)
-        ]
+        tokens = [(each.interceptions, each.miscommunications) for view in views for each in view.tokens]
+        codes = [view.code for view in views if isinstance(view, EncoderView)]
         return cls(
             rules=first.rules,
             lang=first.lang,
@@ -71,9 +71,7 @@ class TurnBatch:
             places=places,
             clues=clues,
             keywords=keywords,
-            code=np.array([view.code for view in views if isinstance(view, EncoderView)])
-            if first.role == "encoder"
-            else None,
+            code=np.array(codes) if codes else None,
         )
 
     @staticmethod
@@ -106,9 +104,11 @@ class TurnBatch:
         """The text of each word, in the shape of `words`. No word is the empty text."""
         return np.array(self.lexicon.texts(words), object).reshape(words.shape)
 
-    def vectors(self, table: VectorTable, words: Integers) -> Floats:
+    def vectors(self, table: VectorTable | str, words: Integers) -> Floats:
         """The shape of `words`, then the table's dimensions: each word's unit vector, or zeros if it has none."""
-        return unit_vectors(table)(self.lexicon, words)
+        if words is None:
+            raise ValueError("these words are None: an interceptor has no keywords, and a listener has no code")
+        return unit_vectors(load_vectors(table, self.lang) if isinstance(table, str) else table)(self.lexicon, words)
 
     def is_legal(self, words: Integers) -> NDArray[np.bool_]:
         """For a speaker's candidates, of shape (turns, ...): whether each could be that turn's first clue.

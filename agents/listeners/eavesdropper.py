@@ -1,6 +1,6 @@
 """A Bayesian eavesdropper that needs no training: it expects clues that fit their keyword, by the ratings or a cosine.
 
-`BroadSpeaker` tries to tell it little. A cracker consults it too, since clues that mislead it give themselves away.
+`BroadSpeaker` tries to tell it little. A cracker runs it too, since clues that mislead it have a pattern.
 """
 
 from collections.abc import Sequence

@@ -33,12 +33,18 @@ _LIST_SCALE = np.float32(100)
 
 
 class Knowledge:
-    """Describe clues with `of_clues` and keywords with `of_keywords`. `features` then compares every pair."""
+    """Describe clues with `of_clues` and keywords with `of_keywords`. `features` then compares every pair.
+
+    A description is a row of a structured array. Both kinds have these fields:
+
+    - `table 0`, `table 1`, ...: the word's unit vector in each table.
+    - `profile`: its ratings, in the principal components of the deck's ratings.
+    - `list row`, `list column`: its index among the listed words, and among the deck's keywords, or 0 if it has none.
+    """
 
     def __init__(self, lang: str, ratings: Ratings, word_lists: WordLists = (), names: Words = ()) -> None:
         self.lang, self.ratings, self.tables, self._names = lang, ratings, ratings.tables, names
         self._attribute_vectors = np.hstack([table.embed(ratings.attributes) for table in self.tables])
-        # A word's profile is its predicted ratings, in the directions in which the deck's ratings vary most.
         standardised = (ratings.fit(ratings.deck) - ratings.mean) / ratings.deviation
         self._profile_axes = np.linalg.eigh(standardised.T @ standardised)[1][:, -_PROFILE_DIM:]
 
@@ -50,9 +56,8 @@ class Knowledge:
             for column, keyword in enumerate(ratings.deck, 1):
                 words = lists.get(keyword, ())
                 rows = [self._list_row[fold(word)] for word in words]
-                self._listed[rows, column] += np.linspace(
-                    2 * _LIST_SCALE, _LIST_SCALE, len(words), dtype=np.uint8
-                ) // len(word_lists)
+                by_rank = np.linspace(2 * _LIST_SCALE, _LIST_SCALE, len(words), dtype=np.uint8)
+                self._listed[rows, column] += by_rank // len(word_lists)
 
     @cache  # noqa: B019
     def provenance(self) -> Provenance:
@@ -62,38 +67,43 @@ class Knowledge:
         return Provenance(tuple(models), {"knowledge": short_checksum(b"".join(data))})
 
     def of_clues(self, texts: Sequence[str]) -> Array:
-        """A record for each text."""
+        """Further fields: `attribute`, its index or -1; `synonyms`, its weight on each attribute; and `features`."""
         columns = self._of_words(texts, self.ratings.predict(texts))
         cosines = np.hstack([columns[f"table {at}"] for at in range(len(self.tables))]) @ self._attribute_vectors.T
         weights = np.exp(_SYNONYM_SHARPNESS * (cosines - cosines.max(axis=1, keepdims=True)) / len(self.tables))
         attribute = np.array([-1 if at is None else at for at in map(self.ratings.attributes.find, texts)], np.int32)
         breadth = np.where(attribute >= 0, 10 * self.ratings.mean[attribute], 0)
-        return _records(
+        nearest_attribute_cosine = 2 * cosines.max(axis=1) / len(self.tables)
+        return _structured(
             columns,
             attribute=attribute,
             synonyms=weights / weights.sum(axis=1, keepdims=True),
-            own=np.column_stack([attribute >= 0, breadth, 2 * cosines.max(axis=1) / len(self.tables)]),
+            features=np.column_stack([attribute >= 0, breadth, nearest_attribute_cosine]),
         )
 
     def of_keywords(self, texts: Sequence[str]) -> Array:
-        """A record for each text."""
+        """Further fields: `estimates`, (attributes + 1, 3); the `standardised` fit of each attribute; `features`."""
         fit = self.ratings.fit(texts)
         columns = self._of_words(texts, fit)
-        peaks = [_COSINE_SCALE * cosine_statistics(table, self.lang, texts)[:, 2] for table in self.tables]
-        return _records(
+        is_in_deck = columns["list column"] > 0
+        # For each table, the keyword's cosine with its nearest words.
+        top_cosines = [_COSINE_SCALE * cosine_statistics(table, self.lang, texts)[:, 2] for table in self.tables]
+        return _structured(
             columns,
             # The last row is for a clue that is no attribute.
             estimates=np.pad(3 * self.ratings.estimates(texts).mT, ((0, 0), (0, 1), (0, 0))),
             standardised=(fit - self.ratings.mean) / self.ratings.deviation,
-            own=np.column_stack([columns["list column"] > 0, *peaks]),
+            features=np.column_stack([is_in_deck, *top_cosines]),
         )
 
     def features(self, clues: Array, keywords: Array | Mapping[str, Array]) -> Floats:
-        """From records of shapes (turns, clues) and (turns, keywords) to (turns, clues, keywords, features)."""
+        """From descriptions of shapes (turns, clues) and (turns, keywords) to (turns, clues, keywords, features)."""
         vector_names = [*(f"table {at}" for at in range(len(self.tables))), "profile"]
         of_pairs = [_COSINE_SCALE * (clues[name] @ keywords[name].mT) for name in vector_names]
+        # How well the attributes that the clue resembles fit the keyword.
         of_pairs.append(clues["synonyms"] @ keywords["standardised"].mT / 2)
         if self._list_row:
+            # Whether the clue is listed for the keyword, and the keyword for the clue.
             pairs = clues["list row"][:, :, None], keywords["list column"][:, None, :]
             reversed_pairs = keywords["list row"][:, None, :], clues["list column"][:, :, None]
             of_pairs += [
@@ -101,8 +111,8 @@ class Knowledge:
                 for rows, columns in (pairs, reversed_pairs)
             ]
         estimates = keywords["estimates"].swapaxes(1, 2)[np.arange(len(clues))[:, None], clues["attribute"]]
-        parts = [*(each[..., None] for each in of_pairs), estimates, clues["own"][:, :, None], keywords["own"][:, None]]
-        return join_features(parts)
+        of_one_word = [clues["features"][:, :, None], keywords["features"][:, None]]
+        return join_features([*(each[..., None] for each in of_pairs), estimates, *of_one_word])
 
     def _of_words(self, texts: Sequence[str], fit: Floats) -> dict[str, Array]:
         columns: dict[str, Array] = {f"table {at}": table.embed(texts) for at, table in enumerate(self.tables)}
@@ -143,13 +153,13 @@ def join_features(parts: Sequence[Array]) -> Floats:
     return np.moveaxis(features, 0, -1)
 
 
-def _records(columns: dict[str, Array], **more: Any) -> Array:
+def _structured(columns: dict[str, Array], **more: Any) -> Array:
     """A structured array, so that one index takes all of a word's columns."""
     columns = {
         name: each if each.dtype.kind == "i" else each.astype(np.float32) for name, each in (columns | more).items()
     }
     fields = [(name, each.dtype, each.shape[1:]) for name, each in columns.items()]
-    records = np.empty(len(columns["profile"]), fields)
+    rows = np.empty(len(columns["profile"]), fields)
     for name, each in columns.items():
-        records[name] = each
-    return records
+        rows[name] = each
+    return rows

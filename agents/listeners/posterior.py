@@ -27,7 +27,7 @@ class Prediction(NamedTuple):
     """What the posterior says, for each turn.
 
     - `predictive`: (turns, slots, words, kinds), the mean of a word's ratio under the slot's posterior.
-    - `log_evidence`: (turns, slots), how much likelier the slot's clues are with one keyword than with one each.
+    - `log_evidence`: (turns, slots), log P(the slot's clues | one keyword) - log P(them | a new keyword for each).
     - `concentration`: (turns, slots), the posterior's sum of squares. It runs from 1 / deck, when flat, to 1.
     """
 

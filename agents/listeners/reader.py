@@ -1,4 +1,4 @@
-"""A decoder with common sense. `judge` and `expert` both use it, with different knowledge."""
+"""A decoder that uses the attribute ratings. `judge` and `expert` both use it, with different knowledge."""
 
 from functools import cache
 from pathlib import Path

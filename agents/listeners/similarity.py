@@ -20,7 +20,7 @@ spelling_hashes = WordCache(lambda texts: np.array([hash(fold(text)) for text in
 
 
 def cosine_statistics(table: VectorTable, lang: str, keywords: Sequence[str]) -> Floats:
-    """(keywords, 3): the mean, standard deviation and soft maximum of each keyword's cosines with words at large.
+    """(keywords, 3): the mean, standard deviation and soft maximum of each keyword's cosines with common words.
 
     They tell whether a cosine is high for that keyword.
     """

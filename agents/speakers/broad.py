@@ -41,27 +41,32 @@ _LEAST_OWN_FIT, _POOR_FIT_PENALTY = 0.2, 30.0
 _SWEEPS = 2
 _TURNS_AT_ONCE = 128
 EXCLUDED = -1e4
+# What a trained speaker's network sees of each candidate. A "rival" is the likeliest of the team's other slots.
 FEATURES = (
-    "log_decoded",
-    "log_read_alone",
-    "own_fit",
-    "rival_fit",
-    "log_cracked",
-    "confidence",
-    "keyword_information",
-    "own_predictive",
-    "rival_predictive",
-    "log_breadth",
-    "is_near_word",
+    # The teammate, as the speaker models it.
+    "log_decoded",  # log P(it finds the whole code)
+    "log_read_alone",  # log P(it finds the right slot from this clue alone)
+    "own_fit",  # how well the word fits its keyword, from 0 to 1
+    "rival_fit",  # the best fit among the other keywords
+    # The eavesdropper.
+    "log_cracked_over_chance",  # log (its belief in the true code / chance)
+    "max_code_belief",  # its belief in the code that it thinks likeliest
+    "keyword_information",  # the rise in its log P(true keyword), in nats
+    "own_predictive",  # log (how much it expects this word for the right slot / for an unknown keyword)
+    "rival_predictive",  # the largest such value among the other slots
+    # The word.
+    "log_breadth",  # log (the share of the deck that it fits)
+    "is_near_word",  # it is one of the keyword's nearest words, and no attribute
     "was_given_for_slot",
     "was_given",
-    "slot_concentration",
-    "slot_clues",
+    # The slot and the game. `_Search.features` scales these to about unit size.
+    "slot_concentration",  # how sure the eavesdropper is of the slot's keyword
+    "slot_clues",  # how many clues the slot has had
     "rounds_played",
     "is_last_round",
     "is_interceptable",
-    "one_miss_left",
-    "one_interception_left",
+    "next_miss_loses",
+    "next_interception_loses",
 )
 
 
@@ -122,13 +127,14 @@ class BroadSpeaker:
         first, others = self.choose(turn, rng), self.choose(turn[np.zeros(4 * count, int)], rng)
         ratings, found = self._ratings or public_ratings(turn.lang), dict[tuple[str, ...], Candidate]()
         keyword_fit = ratings.fit(turn.lexicon.texts(turn.known_keywords))
-        for clues, _, _, picks, utility, features in (*zip(*first, strict=True), *zip(*others, strict=True)):
+        for sample in map(Choices._make, (*zip(*first, strict=True), *zip(*others, strict=True))):
+            texts, last_pick = tuple(turn.texts(sample.clues)), sample.picks[-1]
             # The last clue of the sweep was judged together with the final choice of the others.
-            last, texts = dict(zip(FEATURES, features[-1, picks[-1]].tolist(), strict=True)), tuple(turn.texts(clues))
-            cracked = np.exp(last["log_cracked"]) / len(turn.rules.codes) * last["is_interceptable"]
+            last = dict(zip(FEATURES, sample.features[-1, last_pick].tolist(), strict=True))
+            cracked = np.exp(last["log_cracked_over_chance"]) / len(turn.rules.codes) * last["is_interceptable"]
             columns = map(ratings.attributes.find, texts)
             fits = [None if column is None else tuple(keyword_fit[:, column].round(2).tolist()) for column in columns]
-            estimates = float(np.exp(last["log_decoded"])), float(cracked), float(utility[-1, picks[-1]])
+            estimates = float(np.exp(last["log_decoded"])), float(cracked), float(sample.utility[-1, last_pick])
             found.setdefault(texts, Candidate(texts, *estimates, tuple(fits)))
         chosen, *rest = found.values()
         return [chosen, *sorted(rest, key=lambda each: -each.value)][:count]
@@ -140,10 +146,10 @@ class BroadSpeaker:
         utilities, features = [], []
         for sweep, place in np.ndindex(draws.shape[1:]):
             is_last_sweep, terms = sweep == _SWEEPS - 1, search.terms(place)
-            leak = CODE_SECRECY * np.maximum(terms["log_cracked"], _LEAST_LOG_CRACKED)
+            leak = CODE_SECRECY * np.maximum(terms["log_cracked_over_chance"], _LEAST_LOG_CRACKED)
             leak -= KEYWORD_SECRECY * terms["log_breadth"]
             utility = READABILITY * terms["log_decoded"] - self.secrecy * leak
-            # A search does better without near words, which give a keyword away. A network can learn when they pay.
+            # Near words reveal the keyword, so the plain search avoids them. A network can learn when they are useful.
             fits_poorly = terms["own_fit"] < _LEAST_OWN_FIT
             utility -= np.float32(_POOR_FIT_PENALTY) * (fits_poorly | (terms["is_near_word"] & (self.network is None)))
             logits = utility = np.where(search.is_allowed(place), utility, np.float32(EXCLUDED))
@@ -168,6 +174,7 @@ class _Search:
     def __init__(self, words: BroadWords, turns: TurnBatch) -> None:
         (count, length), slots = turns.known_code.shape, turns.rules.slots
         self._turn = np.arange(count)
+        # A slot's new number is its place in the code. Those that the code leaves out come last.
         ranks = np.full((count, slots), length)
         ranks[self._turn[:, None], turns.code] = np.arange(length)
         in_order = self._turn[:, None], ranks.argsort(axis=1, kind="stable")
@@ -183,7 +190,7 @@ class _Search:
         # Each listener's odds that a candidate is for a slot: (slots, turns, clues, candidates).
         self._reader_odds = (np.float32(_LEAST_FIT) + self._candidates.fit) ** _READER_SHARPNESS
         self._eavesdropper_odds = self._prediction.predictive[..., 0].swapaxes(0, 1).reshape(self._reader_odds.shape)
-        # The same for the clues chosen so far: (listener, clues, slots, turns).
+        # The same for the clues chosen so far: (the teammate and then the eavesdropper, clues, slots, turns).
         self._chosen_odds = np.ones((2, length, slots, count), np.float32)
         self._chosen_odds[0, range(length), range(length)] = _TYPICAL_ODDS
         self.picks, self._words = np.zeros((count, length), np.intp), np.full((count, length), -1)
@@ -207,20 +214,27 @@ class _Search:
 
     def terms(self, place: int) -> dict[str, Array]:
         """(turns, candidates) each: what would follow if the candidate were the clue in this place."""
-        reader_odds, odds = self._reader_odds[:, :, place], self._eavesdropper_odds[:, :, place]
+        # A listener's posterior over codes is (the candidate's odds) x (the other clues' odds) / total.
+        # The candidates' odds: (slots, turns, candidates).
+        reader_odds, outsider_odds = self._reader_odds[:, :, place], self._eavesdropper_odds[:, :, place]
+
         # The other clues' odds for each code, grouped by the slot that it gives this place: (slots, codes, turns).
-        codes = _codes_by_slot(len(odds), self._words.shape[1], place)
+        codes = _codes_by_slot(len(reader_odds), self._words.shape[1], place)
         others = [self._chosen_odds[:, other, codes[..., other]] for other in range(codes.shape[2]) if other != place]
-        reader_rest, rest = np.prod([np.ones((2, *codes.shape[:2], len(self._turn)), np.float32), *others], axis=0)
-        # The true code comes first in its group.
-        reader_total = (reader_odds * reader_rest.sum(axis=1)[..., None]).sum(axis=0)
-        total = (odds * rest.sum(axis=1)[..., None]).sum(axis=0)
-        # The eavesdropper's posterior over codes is odds x rest / total.
-        over_chance = np.float32(codes[..., 0].size) / total
+        ones = np.ones((2, *codes.shape[:2], len(self._turn)), np.float32)
+        reader_others, outsider_others = np.prod([ones, *others], axis=0)
+
+        # (turns, candidates). The true code is the first of the group of slot `place`.
+        reader_total = (reader_odds * reader_others.sum(axis=1)[..., None]).sum(axis=0)
+        outsider_total = (outsider_odds * outsider_others.sum(axis=1)[..., None]).sum(axis=0)
+        reader_true = reader_odds[place] * reader_others[place, 0, :, None]
+        outsider_true = outsider_odds[place] * outsider_others[place, 0, :, None]
+        outsider_best = (outsider_odds * outsider_others.max(axis=1)[..., None]).max(axis=0)
+        code_count = np.float32(codes[..., 0].size)
         return {
-            "log_decoded": np.log(reader_odds[place] * reader_rest[place, 0, :, None] / reader_total),
-            "log_cracked": np.log(odds[place] * rest[place, 0, :, None] * over_chance),
-            "confidence": (odds * rest.max(axis=1)[..., None]).max(axis=0) / total,
+            "log_decoded": np.log(reader_true / reader_total),
+            "log_cracked_over_chance": np.log(outsider_true * (code_count / outsider_total)),
+            "max_code_belief": outsider_best / outsider_total,
             "own_fit": self._candidates.fit[place, :, place],
             "log_breadth": self._candidates.log_breadth[:, place],
             "is_near_word": self._candidates.is_near[:, place],
@@ -238,14 +252,14 @@ class _Search:
             "rounds_played": turns.round / 4,
             "is_last_round": turns.round == turns.rules.rounds - 1,
             "is_interceptable": turns.is_interceptable(),
-            "one_miss_left": turns.tokens[:, 0, 1] >= turns.rules.tokens - 1,
-            "one_interception_left": turns.tokens[:, 1, 0] >= turns.rules.tokens - 1,
+            "next_miss_loses": turns.tokens[:, 0, 1] >= turns.rules.tokens - 1,
+            "next_interception_loses": turns.tokens[:, 1, 0] >= turns.rules.tokens - 1,
         }
         named = terms | {name: each[:, None] for name, each in of_turns.items()}
-        reader_odds, odds = self._reader_odds[:, :, place], self._eavesdropper_odds[:, :, place]
+        reader_odds, outsider_odds = self._reader_odds[:, :, place], self._eavesdropper_odds[:, :, place]
         named["log_read_alone"] = np.log(reader_odds[place] / reader_odds.sum(axis=0))
-        named["own_predictive"] = np.log(odds[place])
-        named["rival_predictive"] = np.log(np.delete(odds, place, axis=0).max(axis=0))
+        named["own_predictive"] = np.log(outsider_odds[place])
+        named["rival_predictive"] = np.log(np.delete(outsider_odds, place, axis=0).max(axis=0))
         named["keyword_information"] = np.log(self._candidates.own_ratio[:, place]) - named["own_predictive"]
         named["rival_fit"] = np.delete(self._candidates.fit[:, :, place], place, axis=0).max(axis=0)
         named["was_given_for_slot"], named["was_given"] = was_given[place], was_given.any(axis=0)

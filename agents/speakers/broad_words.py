@@ -20,7 +20,7 @@ ATTRIBUTES, NEAR_WORDS = 36, 4
 # Attributes are ranked by fit + _BREADTH_PRIORITY x log(breadth).
 _BREADTH_PRIORITY = 0.1
 # Near words come from this many of the commonest words.
-_COMMON_WORDS = 10_000
+COMMON_WORDS = 10_000
 _SHORTLIST = np.dtype([("word", "i4"), ("attribute", "i4"), ("own ratio", "f4")])
 
 
@@ -47,7 +47,7 @@ class BroadWords:
         # Each attribute's position in the vocabulary, or -1 if it may not be given.
         positions = [vocabulary.find(word) if word in broad_vocabulary(lang) else None for word in ratings.attributes]
         self._attribute_words = np.array([-1 if at is None else at for at in positions])
-        self._common = Vocabulary(vocabulary[:_COMMON_WORDS])
+        self._common = Vocabulary(vocabulary[:COMMON_WORDS])
         # The last entry is for a near word.
         breadth = np.append((self.eavesdropper.deck_fit > USUAL_FIT).mean(axis=0), 0)
         self._log_breadth = np.log(breadth + 0.01, dtype=np.float32)
@@ -74,7 +74,7 @@ class BroadWords:
             shortlists, keywords, fits, attribute_ratios, self._table.embed(keywords) @ common_vectors.T, strict=True
         )
         for shortlist, keyword, fit, ratios, cosines in rows:
-            # The strictest ban of any rules: a clue that shares a character with its keyword is read by spelling.
+            # The strictest ban of any rules: a character that a clue shares with its keyword would reveal the keyword.
             banned = self._vocabulary.banned_by((keyword,), bans_characters=True)
             is_usable = (self._attribute_words >= 0) & ~np.isin(self._attribute_words, banned)
             priority = fit + _BREADTH_PRIORITY * self._log_breadth[:-1]

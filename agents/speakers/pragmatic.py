@@ -14,7 +14,7 @@ from dwenv.agents.interface.turns import TurnBatch
 from dwenv.agents.interface.vector_source import UsesVectors
 from dwenv.agents.listeners.cosine import raw_vectors
 from dwenv.agents.speakers.nearest import nearest_words
-from dwenv.agents.speakers.stakes import stakes
+from dwenv.agents.speakers.outcome_values import outcome_values
 from dwenv.agents.vectors import VectorTable
 from dwenv.agents.vectors.neighbours import neighbours
 from dwenv.agents.vectors.table import unit_rows
@@ -31,7 +31,7 @@ _SAFE_FINALISTS = 2
 # The others minimise P(leaked) - _CAUTION x log P(read).
 _CAUTION = 1.5
 _LEAST_NOISE = 0.005
-# Keeps a product of four odds finite at the least noise. As a power of two, it changes no ratio by a bit.
+# Keeps a product of four odds finite at the least noise. As a power of two, it causes no rounding.
 _ODDS_SCALE = 2.0**-64
 
 
@@ -79,17 +79,17 @@ class PragmaticSpeaker(UsesVectors):
         word_vectors = neighbours(table, turns.vocabulary).vectors
         centroids = unit_rows(raw_vectors(table)(turns.lexicon, turns.history).sum(axis=2))
         # (turns, 2 x slots, dimensions): what stands for each slot, to the teammate and then to the opponent.
-        anchors = np.concatenate([turns.vectors(table, turns.known_keywords), centroids], axis=1)
+        slot_vectors = np.concatenate([turns.vectors(table, turns.known_keywords), centroids], axis=1)
         for at, words in enumerate(self._candidate_words(turns, CANDIDATES + 64)):
             if words is None:
                 yield None
                 continue
             round, (own, theirs) = int(turns.round[at]), (Tokens(*each) for each in turns.tokens[at].tolist())
-            cosines = (anchors[at] @ word_vectors[words.ravel()].T).reshape(2, -1, *words.shape)
+            cosines = (slot_vectors[at] @ word_vectors[words.ravel()].T).reshape(2, -1, *words.shape)
             odds = np.exp(cosines.astype(np.float64) / self.noise)
             code = tuple(turns.known_code[at].tolist())
             yield _combine(
-                words, odds, code, rules, rules.allows_interception(round), stakes(rules, round, own, theirs)
+                words, odds, code, rules, rules.allows_interception(round), outcome_values(rules, round, own, theirs)
             )
 
     def _candidate_words(self, turns: TurnBatch, width: int) -> Iterator[Integers | None]:
@@ -106,7 +106,7 @@ class PragmaticSpeaker(UsesVectors):
 
 
 def _combine(
-    words: Integers, odds: Array, code: tuple[int, ...], rules: RuleSet, is_interceptable: bool, worth: Array
+    words: Integers, odds: Array, code: tuple[int, ...], rules: RuleSet, is_interceptable: bool, results: Array
 ) -> _Combinations:
     """`words` is (clues, candidates), and `odds` is (teammate or opponent, slots, clues, candidates)."""
     places = np.arange(len(code))
@@ -125,7 +125,7 @@ def _combine(
     chances = earlier_odds[:, true_code, :, None] * last[:, true_code, None] / (earlier_odds.mT @ last)
     decoded, intercepted = chances.reshape(2, *[FINALISTS] * len(code))
     intercepted = intercepted * is_interceptable
-    if_safe, if_cracked = (decoded * worth[0, cracked] + (1 - decoded) * worth[1, cracked] for cracked in (0, 1))
+    if_safe, if_cracked = (decoded * results[0, cracked] + (1 - decoded) * results[1, cracked] for cracked in (0, 1))
     value = (1 - intercepted) * if_safe + intercepted * if_cracked
     if not rules.clues_repeat:
         for one, other in combinations(np.ix_(*words), 2):

@@ -28,7 +28,7 @@ def test_a_users_parts_play_the_same_from_views_and_on_arrays():
     assert standing.intercepted_rate > 0.5 and standing.decode_rate < 0.2
 
     env = dwenv.vector_env(50, lang="en", play_out=True)
-    players = VectorPlayers(env, encoder=agent, interceptor=agent, seed=0)
+    players = VectorPlayers(env, encoder=agent, interceptor=ByLastClue(), seed=0)
     env.reset(seed=0)
     for _ in range(16):
         info = env.step(players.act())[-1]
@@ -44,6 +44,7 @@ def test_an_agent_plays_on_arrays_in_the_roles_that_it_does_not_override():
         return type(gymnasium.make_vec("dwenv/BatchedEncoder-v0", 2, vocabulary=500, **partners).unwrapped)
 
     assert kind(decoder=Sly(), interceptor=compose(interceptor=ByLastClue())) is BatchedRoleEnv
+    assert kind(encoder=SlotAsWord(), decoder=ByLastClue(), interceptor=[ByLastClue(), "random"]) is BatchedRoleEnv
     assert kind(encoder=Sly()) is OneByOneRoleEnv
 
 
@@ -75,7 +76,7 @@ def test_a_batch_holds_what_its_views_do():
     last, first_turn = views[-1], views[-1].turns[1]
     assert turns.places[-1, list(first_turn.code), 0].tolist() == [0, 1, 2] and first_turn.team == last.team
     table = load_vectors("corpus", "en")
-    assert np.allclose(turns.vectors(table, turns.keywords)[-1], table.embed(last.keywords))
+    assert np.allclose(turns.vectors("corpus", turns.keywords)[-1], table.embed(last.keywords))
     hidden = turns.for_interceptor()
     assert hidden.keywords is None and hidden.code is None and (hidden.tokens == turns.tokens[:, ::-1]).all()
 
@@ -89,6 +90,17 @@ def test_a_part_that_gives_the_wrong_shape_is_named():
         evaluate("sample", compose(decoder=Flat()))
     with pytest.raises(dwenv.DwenvError, match="must be a spec, or have a method `clues`"):
         compose(encoder=Flat())
+    with pytest.raises(dwenv.DwenvError, match=r"give an instance, Flat\(\)"):
+        compose(decoder=Flat)
+
+
+def test_a_batched_decoder_is_told_that_its_encoder_forfeits():
+    class Mute:
+        def clues(self, turns, rng):
+            return np.full(turns.code.shape, -1)
+
+    with pytest.raises(dwenv.DwenvError, match="the encoder's clues are illegal"):
+        gymnasium.make_vec("dwenv/BatchedDecoder-v0", 2, vocabulary=500, encoder=Mute()).reset(seed=0)
 
 
 def test_a_speakers_draws_do_not_depend_on_the_other_games_of_its_batch():
@@ -97,7 +109,8 @@ def test_a_speakers_draws_do_not_depend_on_the_other_games_of_its_batch():
             shape = turns.code.shape
             with pytest.raises(ValueError, match="a row a turn"):
                 turns.is_legal(np.arange(len(turns)))
-            return rng.integers(1000, 2000, shape) + rng.choice(9, size=shape) + (9 * rng.random(shape)).astype(int)
+            by_size = rng.integers(1000, 2000, shape) + rng.choice(9, size=shape) + 9 * rng.random(shape)
+            return (by_size + rng.gumbel(turns.code, scale=9) + rng.integers(9, high=99 + turns.code)).astype(int)
 
     agent, view = compose(encoder=Draws(), name="mine"), dwenv.EncoderView(keywords=tuple("山水火木"), code=(0, 1, 2))
     assert agent.encode_batch([view] * 3, [*map(np.random.default_rng, range(3))])[2] == agent.encode(

@@ -11,6 +11,7 @@ from dwenv.agents.interface.parts import code_totals
 from dwenv.agents.interface.turns import TurnBatch
 from dwenv.agents.listeners.cosine import cosine_scores
 from dwenv.agents.ratings import Ratings
+from dwenv.agents.speakers.broad_words import COMMON_WORDS
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.neighbours import unknown_share
 from dwenv.agents.vectors.recipes import uses_reserved_model
@@ -27,13 +28,16 @@ _SHARPNESS, _LEAST_FIT, COSINE_SCALE = 6.0, 0.1, 16.0
 
 
 class HiddenDecoder:
-    """It reads by one pass of the ratings and one table. `noise` is the spread of its error on each fit and cosine."""
+    """It uses one pass (one independent set) of the ratings, and one table.
+
+    `noise` is the standard deviation of its error on each fit and each cosine.
+    """
 
     def __init__(self, ratings: Ratings, noise: float) -> None:
         self._ratings, self._fit, self._noise = ratings, WordCache(ratings.fit), noise
 
     def probabilities(self, turns: TurnBatch, noise: Floats) -> Floats:
-        """(turns, codes). `noise` is standard normal, (turns, columns, slots); words share its columns."""
+        """(turns, codes). `noise` is standard normal, (turns, n, slots). An attribute's error is at its index mod n."""
         columns = positions_in(self._ratings.attributes)(turns.lexicon, turns.clues)
         fit = np.take_along_axis(self._fit(turns.lexicon, turns.known_keywords).mT, columns[..., None], axis=1)
         errors = self._noise * np.take_along_axis(noise, columns[..., None] % noise.shape[1], axis=1)
@@ -43,7 +47,7 @@ class HiddenDecoder:
 
 
 class KnowledgeSplit(NamedTuple):
-    """The ratings that the speaker is shown, and a decoder that reads by the pass of ratings that is left out."""
+    """The ratings that the speaker is shown, and a decoder that uses the pass of ratings that is left out."""
 
     shown: Ratings
     decoder: HiddenDecoder
@@ -62,7 +66,8 @@ def splits_of_knowledge(lang: str, tables: Sequence[VectorTable], noise: float) 
 
 
 def load_decoders_tables(sources: Sequence[str], lang: str, vocabulary: Vocabulary) -> list[VectorTable]:
-    tables = [load_vectors(source, lang) for source in sources]
+    """Each must know most of the words that the speaker may give."""
+    tables, common_words = [load_vectors(source, lang) for source in sources], Vocabulary(vocabulary[:COMMON_WORDS])
     for source, table in zip(sources, tables, strict=True):
         if uses_reserved_model(table.models, lang):
             raise DwenvError(
@@ -70,6 +75,8 @@ def load_decoders_tables(sources: Sequence[str], lang: str, vocabulary: Vocabula
             )
         if table.lang not in (None, lang):
             raise DwenvError(f"{source}: is a table for {table.lang}, and the game is in {lang}")
-        if (share := unknown_share(table, vocabulary)) > _MOST_UNKNOWN:
-            raise DwenvError(f"{source}: has no vector for {share:.0%} of the vocabulary; build it with all the words")
+        if (share := unknown_share(table, common_words)) > _MOST_UNKNOWN:
+            raise DwenvError(
+                f"{source}: has no vector for {share:.0%} of the common words; build it with all the words"
+            )
     return tables

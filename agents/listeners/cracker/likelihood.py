@@ -17,7 +17,7 @@ from dwenv.agents.vectors.table import Floats
 from dwenv.words import Deck
 from dwenv.words.spelling import HAN, fold
 
-# No one clue rules a keyword out for good.
+# One clue never makes a keyword impossible.
 _LEAST_OWN_RATIO, _LEAST_OTHER_RATIO, _MOST_OTHER_RATIO = 1e-3, 0.05, 3.0
 _PAIRS_AT_ONCE = 2**16
 _PRIOR_COUNT = 0.2
@@ -39,6 +39,7 @@ class PairFeatures:
     def __call__(self, words: Sequence[str]) -> list[Floats]:
         """(words, deck, features), in parts that fit the processor's cache."""
         described, spelling = self._knowledge.of_clues(words), spelling_keys(words)
+        # (words, deck): how often the speaker gave each word for each keyword, and how often chance would.
         counts = self._counts[[self._row_of.get(fold(word), len(self._row_of)) for word in words]].toarray()
         word_totals = counts.sum(axis=1, keepdims=True)
         expected = word_totals * self._keyword_totals / max(self._keyword_totals.sum(), 1)
@@ -46,29 +47,23 @@ class PairFeatures:
         for row, word in zip(is_banned, words, strict=True):
             row[[column for character in fold(word) for column in self._keywords_with.get(character, ())]] = True
             row[[] if (own := self._deck.find(word)) is None else own] = True
-        of_pairs = [
-            np.log1p(counts),
-            np.log((counts + _PRIOR_COUNT) / (expected + _PRIOR_COUNT)),
-            3 * is_banned,
-            *(spelling[:, by, None] == self._keyword_spelling[:, by] for by in (FIRST, LENGTH)),
-            *np.broadcast_arrays(np.log1p(word_totals) / 3, np.log1p(self._keyword_totals) / 3),
-        ]
+        mutual_information = np.log((counts + _PRIOR_COUNT) / (expected + _PRIOR_COUNT))
+        same_initial, same_length = (spelling[:, by, None] == self._keyword_spelling[:, by] for by in (FIRST, LENGTH))
+        log_totals = np.broadcast_arrays(np.log1p(word_totals) / 3, np.log1p(self._keyword_totals) / 3)
+        of_pairs = [np.log1p(counts), mutual_information, 3 * is_banned, same_initial, same_length, *log_totals]
+
+        def features_of(part: slice) -> Floats:
+            known = self._knowledge.features(described[None, part], self._keywords)[0]
+            return join_features([known, *(each[part, :, None] for each in of_pairs)])
+
         step = 1 + _PAIRS_AT_ONCE // len(self._deck)
-        return [
-            join_features(
-                [
-                    self._knowledge.features(described[None, part], self._keywords)[0],
-                    *(e[part, :, None] for e in of_pairs),
-                ]
-            )
-            for part in (slice(start, start + step) for start in range(0, len(words), step))
-        ]
+        return [features_of(slice(start, start + step)) for start in range(0, len(words), step)]
 
 
 def likelihood_ratios(features: PairFeatures, network: Network, words: Sequence[str]) -> Floats:
     """(words, 1 + kinds, deck + 1), as `dwenv.agents.listeners.posterior` defines them.
 
-    The last column is no keyword's. It holds P(kind | word).
+    The extra, last column holds P(kind | word).
     """
     logits = np.concatenate([np.ascontiguousarray(network(part).mT) for part in features(words)])
     peaks = logits.max(axis=2, keepdims=True)
@@ -86,5 +81,5 @@ def likelihood_ratios(features: PairFeatures, network: Network, words: Sequence[
 @lru_cache(maxsize=4)
 def _describe_deck(knowledge: Knowledge, deck: Deck) -> dict[str, Array]:
     """As one turn's keywords. With the keywords adjacent in memory, a word is compared with them all much faster."""
-    records = knowledge.of_keywords(deck)
-    return {name: np.asfortranarray(records[name])[None] for name in records.dtype.names or ()}
+    described = knowledge.of_keywords(deck)
+    return {name: np.asfortranarray(described[name])[None] for name in described.dtype.names or ()}

@@ -21,6 +21,7 @@ from dwenv.agents.listeners.network import Network
 from dwenv.agents.listeners.posterior import OWN, Prediction
 from dwenv.agents.ratings import public_ratings
 from dwenv.agents.vectors.table import Floats
+from dwenv.envs.arrays.state import INTERCEPTIONS, MISCOMMUNICATIONS
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import RANGES
 from dwenv.words import Deck
@@ -36,10 +37,12 @@ _TURNS_AT_ONCE = 256
 
 
 class CrackerConfig(Struct, frozen=True, kw_only=True):
-    """`evidence` says what it goes by.
+    """`evidence` lists the inputs that it uses.
 
-    That may be its posterior over the deck, cosines with past clues, spelling, `broad`'s eavesdropper, and the share of
-    the clues that are attributes. The last tells kinds of speaker apart, for a cracker that meets them with no study.
+    - `deck`: its own posterior over the deck, and `eavesdropper`: that of `broad`'s model of an opponent.
+    - `vectors`: cosines with each slot's past clues.
+    - `spelling`: letters and lengths.
+    - `attributes`: the share of the clues that are attributes. It tells kinds of speaker apart without a study.
     """
 
     version: int = 2
@@ -54,7 +57,7 @@ class Cracker:
 
     - `likelihood`: from `PairFeatures` to the logits that a keyword is another slot's, and the clue's own by kind.
     - `kinds`: from `kind_features` to the logits that a clue was of each kind: near its keyword, further, or far.
-    - `cells`: from `features` to a score and a short vector for each clue and slot.
+    - `cells`: from `features` to a score and a short vector for each cell, which is a pair of a clue and a slot.
     - `codes`: from the sum of a code's vectors to a correction of its score.
 
     It may also consult an `adviser`, a fixed interceptor that speakers are likely to have been tuned against.
@@ -93,8 +96,8 @@ class Cracker:
         self.describe_new_words(turns)
 
         def logits(part: TurnBatch) -> Floats:
-            cells = code_cell_matrix(part.history.shape[1], part.clues.shape[1])
-            return score_codes(self.features(part), cells, self.networks["cells"], self.networks["codes"])
+            cell_matrix = code_cell_matrix(part.history.shape[1], part.clues.shape[1])
+            return score_codes(self.features(part), cell_matrix, self.networks["cells"], self.networks["codes"])
 
         return in_parts(logits, turns, _TURNS_AT_ONCE)
 
@@ -106,12 +109,17 @@ class Cracker:
         return posterior.predict(self.ratios(turns), turns, self.kind_weights(turns), turns.clues)
 
     def features(self, turns: TurnBatch, prediction: Prediction | None = None) -> Floats:
-        """(turns, clues, slots, features). A caller that has `predict(turns)` already can give it."""
+        """(turns, clues, slots, features). A caller that has `predict(turns)` already can give it.
+
+        The constant factors, here and in the other feature functions, only bring each input to about unit size.
+        """
         counts, length, evidence = turns.clue_counts(), turns.clues.shape[1], self.config.evidence
-        of_slots = np.stack(np.broadcast_arrays(2 / (1 + counts), counts == 0, turns.round[:, None] / 4), axis=-1)
-        # A speaker may take more risks once it has been intercepted, and fewer once it has been missed.
-        has_token = turns.tokens[:, None, None, (0, 1), (0, 1)] > 0
-        parts = [of_slots[:, None], has_token, np.eye(_PLACES)[None, :length, None], self._matches(turns, counts)]
+        inverse_count, has_no_clue, rounds_played = 2 / (1 + counts), counts == 0, turns.round[:, None] / 4
+        of_slots = np.stack(np.broadcast_arrays(inverse_count, has_no_clue, rounds_played), axis=-1)
+        # A speaker may take more risks after an interception, and fewer after a miscommunication.
+        has_tokens = np.column_stack([turns.tokens[:, 0, INTERCEPTIONS], turns.tokens[:, 1, MISCOMMUNICATIONS]]) > 0
+        place_one_hot = np.eye(_PLACES)[None, :length, None]
+        parts = [of_slots[:, None], has_tokens[:, None, None], place_one_hot, self._matches(turns, counts)]
         if "deck" in evidence:
             parts += self._deck_features(prediction or self.predict(turns), counts)
         if "deck" in evidence and self.kinds > 1:
@@ -125,8 +133,8 @@ class Cracker:
             parts.append(3 * is_attribute.mean(axis=1)[:, None, None, None])
         if self.adviser:
             advice = self.adviser.scores(turns)
-            shortfall = advice - advice.max(axis=(1, 2), keepdims=True)
-            parts.append(np.stack([shortfall == 0, np.maximum(shortfall, -8) / 3], axis=3))
+            gap_to_best = advice - advice.max(axis=(1, 2), keepdims=True)
+            parts.append(np.stack([gap_to_best == 0, np.maximum(gap_to_best, -8) / 3], axis=3))
         if "vectors" in evidence:
             parts += _with_gap_to_best(self._cosines(turns))
         if "spelling" in evidence:
@@ -205,11 +213,11 @@ class Cracker:
 
 
 def score_codes(
-    features: Tensor, cells: Tensor, cell_network: Callable[..., Any], code_network: Callable[..., Any]
+    features: Tensor, cell_matrix: Tensor, cell_network: Callable[..., Any], code_network: Callable[..., Any]
 ) -> Tensor:
-    """From (turns, clues, slots, features) to (turns, codes), in NumPy or torch. `cells` is `code_cell_matrix`."""
-    outputs = cell_network(features)
-    by_code = cells @ outputs.reshape(len(features), cells.shape[1], -1)
+    """From (turns, clues, slots, features) to (turns, codes), in NumPy or torch. See `code_cell_matrix`."""
+    by_cell = cell_network(features).reshape(len(features), cell_matrix.shape[1], -1)
+    by_code = cell_matrix @ by_cell
     return by_code[..., 0] + code_network(by_code)[..., 0]  # type: ignore[no-any-return]
 
 

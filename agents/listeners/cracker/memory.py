@@ -42,9 +42,8 @@ class Memory:
         texts, shift = self.texts + later.texts, len(self.texts)
         pairs = np.concatenate([[self.clues, self.targets], np.add([later.clues, later.targets], shift)], axis=1)
         used, words = np.unique(pairs[:, -most_turns:], return_inverse=True)
-        code, round = (
-            np.concatenate(each)[-most_turns:] for each in ((self.code, later.code), (self.round, later.round))
-        )
+        code = np.concatenate([self.code, later.code])[-most_turns:]
+        round = np.concatenate([self.round, later.round])[-most_turns:]
         clues, targets = words.astype(np.int32)
         return Memory(tuple([texts[at] for at in used.tolist()]), clues, targets, code, round)
 

@@ -9,16 +9,19 @@ from dwenv.agents.interface.lexicon import Integers, WordCache
 from dwenv.agents.vectors.table import Floats
 from dwenv.words.spelling import fold
 
-# The columns of `spelling_keys`. `ORDER` sorts as the alphabet does, and the others are hashes or counts.
+# The columns of `spelling_keys`: a hash of the word; its length; hashes of its first and its last character, and of its
+# capitals and non-letters; and a number that sorts as the alphabet does.
 WORD, LENGTH, FIRST, LAST, SHAPE, ORDER = range(6)
-FEATURES = 18
+# A clue has nine traits: its first five keys, its rank in the turn by length and by alphabet, and its length and its
+# initial together with the round. There is a feature for each of its own traits, and one for each of the other clues'.
+FEATURES = 2 * 9
 _BUCKET_BITS = 19
 _PRIOR_COUNT = 1.5
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def spelling_keys(texts: Sequence[str]) -> Integers:
-    """(texts, 6)."""
+    """(texts, the six columns named above)."""
 
     def keys(text: str) -> list[int]:
         shape = "".join("A" if char.isupper() else char for char in text if char.isupper() or not char.isalpha())
@@ -52,7 +55,7 @@ class SlotCounts:
 
 
 def _buckets(keys: Integers, round: Integers) -> Integers:
-    """(turns, clues, whose trait, traits). For each clue, its own traits come first, and then each other clue's."""
+    """(turns, clues, source clue, traits): hash buckets. The first source is the clue itself, and the others follow."""
     length = keys.shape[1]
     ranks = [(keys[:, :, None, by] > keys[:, None, :, by]).sum(axis=2) for by in (LENGTH, ORDER)]
     in_round = [32 * keys[..., by] + round[:, None] for by in (LENGTH, FIRST)]

@@ -73,6 +73,15 @@ def test_an_interrupted_run_resumes_to_the_same_speaker_and_names_a_users_table(
     assert "mine" in make_agent(cut.agent, "en").provenance("en").models
 
 
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_the_small_bundled_tables_can_be_listeners(tmp_path, lang):
+    settings = PolicySettings(lang=lang, updates=0, games=2, listeners=("labse",), test_listeners=("distiluse",))
+    assert (
+        "sentence-transformers/LaBSE"
+        in make_agent(train_policy(tmp_path, settings).agent, lang).provenance(lang).models
+    )
+
+
 def test_a_warm_start_learns_the_recorded_style(tmp_path):
     tournament("embedding", deals=60, deck=DECK, out=tmp_path / "games")
     attributes = dwenv.load_vocabulary("broad", "en")

@@ -1,4 +1,4 @@
-"""What a turn's four results are worth to its team, given the score."""
+"""The value of each of a turn's four outcomes to its team, given the tokens so far."""
 
 from functools import cache
 from itertools import product
@@ -17,7 +17,7 @@ _LEAST_COST = 0.02
 
 
 @cache
-def stakes(rules: RuleSet, round: int, own: Tokens, theirs: Tokens) -> NDArray[np.float64]:
+def outcome_values(rules: RuleSet, round: int, own: Tokens, theirs: Tokens) -> NDArray[np.float64]:
     """The team's expected score, indexed by [the turn is missed][it is intercepted]."""
     values = np.zeros((2, 2))
     for missed, intercepted in product((0, 1), repeat=2):

@@ -54,25 +54,29 @@ class Policy(nn.Module):
 
     def __init__(self, features):
         super().__init__()
+        # (attributes, deck): each attribute's centred ratings, as a unit vector.
         self.split, vectors = features.split, torch.tensor(features.word_vectors)
         self.correlation = vectors @ vectors.T  # (attributes, attributes): whether they fit the same keywords
-        self.log_breadth = (vectors > 0).float().mean(dim=1).log()
+        self.log_breadth = (vectors > 0).float().mean(dim=1).log()  # of the share of the deck that it fits
         self.actor = nn.Sequential(nn.Linear(7, 16), nn.ReLU(), nn.Linear(16, 1))
         self.critic = nn.Sequential(nn.Linear(6, 32), nn.Tanh(), nn.Linear(32, 1))
 
-    def look(self, observation):
+    def inputs(self, observation):
         """The attributes' features (games, attributes, 7), the critic's state (games, 6), and the action mask."""
         seen = {name: torch.tensor(part) for name, part in self.split(observation).items()}
         # (games, slots, 1): 1 for the slot whose clue is due.
         is_own = (seen["step"][:, : seen["code"].shape[1], None] * seen["code"]).sum(dim=1)[..., None]
         # (games, slots, attributes): how like each slot's past clues an attribute is.
         likeness = seen["history"] @ self.correlation
-        own_fit, rival_fit = seen["target"], (seen["keywords"] * (1 - is_own)).amax(dim=1)
-        own_likeness, rival_likeness = (likeness * is_own).sum(dim=1), (likeness * (1 - is_own)).amax(dim=1)
-        fits = [own_fit, rival_fit, (own_fit + 0.1).log() - (rival_fit + 0.1).log()]
-        others = [own_likeness, rival_likeness, self.log_breadth + 2, seen["round"][:, None]]
-        attributes = 2 * torch.stack(torch.broadcast_tensors(*fits, *others), dim=2)
-        state = torch.cat([seen["step"], 4 * seen["round"][:, None], seen["round"][:, None] == 0], dim=1)
+        # "Own" is for the slot whose clue is due, and "other" is the highest value among the other three slots.
+        own_fit, other_fit = seen["target"], (seen["keywords"] * (1 - is_own)).amax(dim=1)
+        own_likeness, other_likeness = (likeness * is_own).sum(dim=1), (likeness * (1 - is_own)).amax(dim=1)
+        log_fit_ratio = (own_fit + 0.1).log() - (other_fit + 0.1).log()
+        progress = seen["round"][:, None]  # rounds played / 8
+        # The constants only bring the inputs to about unit size.
+        features = [own_fit, other_fit, log_fit_ratio, own_likeness, other_likeness, self.log_breadth + 2, progress]
+        attributes = 2 * torch.stack(torch.broadcast_tensors(*features), dim=2)
+        state = torch.cat([seen["step"], 4 * progress, progress == 0], dim=1)
         return attributes, state, torch.tensor(observation["action_mask"], dtype=torch.bool)
 
     def forward(self, attributes, state, mask):
@@ -91,7 +95,7 @@ def train(policy, envs, settings):
         steps = []
         with torch.no_grad():
             for _ in range(3 * settings.rounds):
-                inputs = policy.look(observation)
+                inputs = policy.inputs(observation)
                 choices, value = policy(*inputs)
                 action = choices.sample()
                 observation, reward, _, _, info = envs.step(action.numpy())
@@ -135,7 +139,7 @@ def main(settings):
 
     @torch.no_grad()
     def act(observation, rng):
-        logits = policy(*policy.look(observation))[0].logits.numpy()
+        logits = policy(*policy.inputs(observation))[0].logits.numpy()
         return (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
 
     agent = ActionAgent(act, envs, name="ppo")

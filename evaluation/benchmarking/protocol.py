@@ -24,7 +24,7 @@ WITHDRAWN = (
     "its decoder could not read broad clues, and an entrant could tell its trial from its study."
 )
 JUDGE, STRANGER = "judge", "stranger"
-# It intercepts while the games are played, only to move the score that the encoder sees. It counts as an attacker too.
+# It intercepts during play, to decide the tokens that the encoder sees. It counts as an attacker too.
 OPPONENT = "embedding"
 STRONGEST, UNSTUDIED = "strongest", "unstudied"
 READERS = {STRANGER: "embedding,vectors=stranger"}
@@ -36,7 +36,9 @@ Size = Literal["full", "small"]
 
 
 class Protocol(Struct, frozen=True, kw_only=True):
-    """`study`, `validation` and `trial` count games. With `folds`, each fold is tried after a study of the others.
+    """`study`, `validation` and `trial` count the attackers' training, validation and test games.
+
+    With `folds`, there is cross-validation instead: each fold is the trial after a study of the others.
 
     `stored_games` is how many games the entrant decodes and intercepts. `checksums` has one for each of the
     benchmark's agents, which covers its data, weights and recipe.

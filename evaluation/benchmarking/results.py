@@ -92,7 +92,7 @@ class Benchmark(Struct, frozen=True):
         return sorted(self.entrants, key=Score.rank)
 
     def leads(self) -> list[Comparison]:
-        """Of each entrant on the next."""
+        """Each entrant's lead over the next one."""
         neighbours = set(pairwise(score.agent for score in self.ranked()))
         return [pair for pair in self.comparisons if (pair.agent, pair.other) in neighbours]
 

@@ -64,13 +64,12 @@ class Scorer:
         for name, intercepts in self._intercepts.items():
             cracked = self._cracked(intercepts)[self.trial]
             survived = _mean(self._survived(self._decoded, cracked))
-            yield (
-                name,
-                ListenerScore(**as_fields({"survived": survived, "cracked": rate(cracked[:, self._is_interceptable])})),
-            )
+            figures = {"survived": survived, "cracked": rate(cracked[:, self._is_interceptable])}
+            yield name, ListenerScore(**as_fields(figures))
 
     def readers(self, others: Mapping[str, Guesses]) -> Iterator[tuple[str, ListenerScore]]:
-        for name, decodes in ({JUDGE: self._decodes} | {n: self._as_array(g) for n, g in others.items()}).items():
+        by_reader = {JUDGE: self._decodes} | {name: self._as_array(guesses) for name, guesses in others.items()}
+        for name, decodes in by_reader.items():
             decoded = (decodes == self._codes)[self.trial]
             survived = _mean(self._survived(decoded, self.best.cracked))
             yield name, ListenerScore(**as_fields({"survived": survived, "decoded": rate(decoded)}))
@@ -108,8 +107,10 @@ class Scorer:
         cracked, decoded = {name: self._cracked(self._intercepts[name]) for name in names}, self._decodes == self._codes
 
         def best_on(games: Integers) -> str:
-            results = [(self._survived(decoded[games], c[games]).sum(), -c[games].sum()) for c in cracked.values()]
-            return names[results.index(min(results))]
+            def rounds_then_cracks(name: str) -> tuple[int, int]:
+                return self._survived(decoded[games], cracked[name][games]).sum(), -cracked[name][games].sum()
+
+            return min(names, key=rounds_then_cracks)
 
         chosen = [best_on(split.validation) for split in self._splits]
         guesses = [self._intercepts[name][split.trial] for name, split in zip(chosen, self._splits, strict=True)]
@@ -117,7 +118,7 @@ class Scorer:
         return Attack(Counter(chosen).most_common(1)[0][0], np.concatenate(guesses), np.concatenate(hits))
 
     def _cracked(self, intercepts: Integers) -> Booleans:
-        """A forfeited turn is conceded."""
+        """A forfeited turn counts as cracked."""
         cracked: Booleans = ((intercepts == self._codes) | self._is_forfeit) & self._is_interceptable
         return cracked
 

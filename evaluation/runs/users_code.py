@@ -1,4 +1,4 @@
-"""The source files that a user's agent rests on, found by reading its imports and running none."""
+"""The source files that a user's agent depends on, found by reading its imports and running none."""
 
 import ast
 import sys

@@ -1,4 +1,4 @@
-"""Cross-play's table: who understands whom, and how much self-play flatters each encoder."""
+"""Cross-play's table: who understands whom, and how much self-play overrates each encoder."""
 
 import re
 from typing import Any
@@ -104,7 +104,7 @@ def cross_play_warnings(result: CrossPlay, plan: Plan) -> list[str]:
     if unknown := [name for name, spec in specs.items() if spec.lower() not in CONTROLS]:
         warnings.append(
             f"Cross-play cannot tell whom {'; '.join(unknown)} resembles, as its provenance method names no model. "
-            "A listener that shares one with it would flatter it, unmarked."
+            "A listener that shares one with it would overrate it, and would not be marked."
         )
     return warnings
 

@@ -204,7 +204,7 @@ def _warnings(conditions: list[Condition], comparisons: list[Comparison], forfei
     if few := [each.name for each in conditions if each.participants < _FEW_PARTICIPANTS]:
         yield f"Fewer than {_FEW_PARTICIPANTS} people have finished a game in {'; '.join(few)}, so intervals are rough."
     if left := sum(each.unfinished for each in conditions):
-        yield f"Unfinished games are left out ({left:,}). If people leave when they do badly, the rates flatter them."
+        yield f"Unfinished games are left out ({left:,}). If people leave when they do badly, the rates are too high."
     if uneven := [each.condition for each in comparisons if each.people_survived is None]:
         yield f"The recorded games of {'; '.join(uneven)} differ in length, so rounds survived cannot be counted."
     for name, count in sorted(forfeits.items()):

@@ -110,13 +110,13 @@ def _warnings(
 ) -> list[str]:
     plan = tally.plan
     warnings = cross_play_warnings(crossplay, plan) if crossplay else []
-    flattered = [
+    related = [
         e.name for e in plan.entrants if plan.agents[e.encoder].models and plan.shares_model(e.encoder, e.decoder)
     ]
-    if flattered and not crossplay:
+    if related and not crossplay:
         warnings.append(
-            f"Decode rates flatter a team whose encoder and decoder share a model ({_listed(flattered)}). "
-            "`dwenv crossplay` shows how their clues fare with other listeners."
+            f"Decode rates are too high for a team whose encoder and decoder share a model ({_listed(related)}). "
+            "`dwenv crossplay` shows how well other listeners read their clues."
         )
     if pairs and not tally.all_have_met():
         warnings.append("Not all the entrants have met from both sides, so this run cannot tell how they rank.")

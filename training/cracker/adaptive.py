@@ -49,9 +49,8 @@ class AdaptiveCracker:
     def __init__(self, start: Cracker) -> None:
         self.cracker = start.copy_with({}, start.memory)
         self._scorer = [TrainableNetwork(start.networks[name]) for name in ("cells", "codes")]
-        self._optimiser = torch.optim.Adam(
-            [p for each in self._scorer for p in each.parameters()], _SCORER_RATE, fused=True
-        )
+        parameters = [parameter for network in self._scorer for parameter in network.parameters()]
+        self._optimiser = torch.optim.Adam(parameters, _SCORER_RATE, fused=True)
         self._examples: list[tuple[Floats, Integers]] = []
         self._unstudied: list[TurnBatch] = []
         self._words_in_use: set[int] = set()
@@ -78,11 +77,9 @@ class AdaptiveCracker:
         """Given turns with their codes. Their keywords serve only to measure the leak, and teach it nothing."""
         cracker, public = self.cracker, turns.for_interceptor()
         prediction = cracker.predict(public)
-        features, cells = (
-            cracker.features(public, prediction),
-            code_cell_matrix(turns.rules.slots, turns.rules.code_length),
-        )
-        logits = score_codes(features, cells, cracker.networks["cells"], cracker.networks["codes"])
+        features = cracker.features(public, prediction)
+        cell_matrix = code_cell_matrix(turns.rules.slots, turns.rules.code_length)
+        logits = score_codes(features, cell_matrix, cracker.networks["cells"], cracker.networks["codes"])
 
         codes, is_interceptable, turn = code_numbers(turns), turns.is_interceptable(), np.arange(len(turns))
         log_belief = log_softmax(logits, axis=1)[turn, codes]
@@ -92,11 +89,12 @@ class AdaptiveCracker:
         own_ratios = ratios[rows, OWN, positions_in(turns.deck)(turns.lexicon, turns.targets())]
         expected = prediction.predictive[turn[:, None], turns.known_code, np.arange(rows.shape[1]), 0]
         code_bits = log_belief / np.log(2) + np.log2(logits.shape[1])
-        leaks = Leaks(logits.argmax(axis=1), np.exp(log_belief), code_bits, np.log2(own_ratios / expected).sum(axis=1))
+        keyword_bits = np.log2(own_ratios / expected).sum(axis=1)
+        leaks = Leaks(logits.argmax(axis=1), np.exp(log_belief), code_bits, keyword_bits)
 
         self._examples.append((features[is_interceptable], codes[is_interceptable]))
         if sum(len(codes) for _, codes in self._examples) >= _TURNS_IN_STEP:
-            self._train_scorer(cells)
+            self._train_scorer(cell_matrix)
         return leaks
 
     @torch.inference_mode(False)

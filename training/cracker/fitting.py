@@ -11,12 +11,7 @@ from torch.nn.functional import cross_entropy
 
 from dwenv.agents.interface.lexicon import Integers, positions_in
 from dwenv.agents.interface.turns import TurnBatch, in_parts
-from dwenv.agents.listeners.cracker.listener import (
-    Cracker,
-    code_cell_matrix,
-    kind_features,
-    score_codes,
-)
+from dwenv.agents.listeners.cracker.listener import Cracker, code_cell_matrix, kind_features, score_codes
 from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.network import Network
 from dwenv.agents.listeners.posterior import OTHER, OWN
@@ -84,21 +79,21 @@ def fit_networks(start: Cracker, folds: Sequence[Fold], rng: Generator, recipe: 
     features, codes = [], []
     for cracker, (turns, _) in zip(crackers, folds, strict=True):
         cracker.networks["kinds"] = networks["kinds"]
-        if len(exposed := turns[turns.is_interceptable()]):
-            cracker.describe_new_words(exposed)
-            features.append(torch.from_numpy(in_parts(cracker.features, exposed.for_interceptor(), 256)))
-            codes.append(torch.from_numpy(code_numbers(exposed)))
+        if len(interceptable := turns[turns.is_interceptable()]):
+            cracker.describe_new_words(interceptable)
+            features.append(torch.from_numpy(in_parts(cracker.features, interceptable.for_interceptor(), 256)))
+            codes.append(torch.from_numpy(code_numbers(interceptable)))
     return networks | fit_scorer(start, torch.cat(features), torch.cat(codes), rng, recipe)
 
 
 def fit_scorer(start: Cracker, features: Tensor, codes: Tensor, rng: Generator, recipe: Recipe) -> dict[str, Network]:
     """Minimise the cross-entropy of each turn's code. `features` is (turns, clues, slots, features)."""
     cell_network, code_network = (TrainableNetwork(start.networks[name]) for name in ("cells", "codes"))
-    cells = torch.from_numpy(code_cell_matrix(features.shape[2], features.shape[1]))
+    cell_matrix = torch.from_numpy(code_cell_matrix(features.shape[2], features.shape[1]))
 
     def loss() -> Tensor:
         batch = torch.from_numpy(rng.integers(len(codes), size=_TURNS_IN_BATCH))
-        return cross_entropy(score_codes(features[batch], cells, cell_network, code_network), codes[batch])
+        return cross_entropy(score_codes(features[batch], cell_matrix, cell_network, code_network), codes[batch])
 
     parameters = [*cell_network.parameters(), *code_network.parameters()]
     steps = _LEAST_STEPS + round(recipe.epochs * len(codes) / _TURNS_IN_BATCH)
@@ -190,10 +185,8 @@ def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -
         chosen = np.sort(words[first : first + size])
         turn, place = np.nonzero(np.isin(turns.clues, chosen))
         is_own = turns.known_code[turn, place, None] == np.arange(deck_rows.shape[1])
-        features, word = (
-            np.concatenate(pair_features(turns.lexicon.texts(chosen))),
-            chosen.searchsorted(turns.clues[turn, place]),
-        )
+        features = np.concatenate(pair_features(turns.lexicon.texts(chosen)))
+        word = chosen.searchsorted(turns.clues[turn, place])
         own, others = deck_rows[turn][is_own], deck_rows[turn][~is_own].reshape(len(turn), -1)
         arrays = features, word, own, others, kinds[turn, place]
         batches.append(_WordBatch(*map(torch.from_numpy, arrays)))

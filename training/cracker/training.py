@@ -64,7 +64,7 @@ def train_cracker(
     progress: Progress | None = None,
     on_estimate: OnEstimate | None = None,
 ) -> CrackerResult:
-    """Study a spec's encoder, in `games` new games or in those of `records`. A path in its place is studied whole.
+    """Study a spec's encoder, in `games` new games or in `records`. If `speaker` is a path, study all its clues.
 
     With `stranger`, it has the reserved data too, as the benchmark's attackers do. What trains against it is marked.
     """
@@ -83,7 +83,7 @@ def train_cracker(
         lang, keywords, dealt = setup.lang, setup.deck, list(setup.deck)
         options: dict[str, Any] = {"rules": rules, "lang": lang, "deck": deck, "vocabulary": vocabulary, "seed": seed}
         options |= {"deals": games, "out": Path(out, _GAMES_FOLDER), "progress": progress, "on_estimate": on_estimate}
-        # The live guessers only move the score that the encoder sees.
+        # The live guessers only decide the tokens that the encoder sees.
         run = Run.of_one_team("training", speaker, "broad", "embedding", **options)
     start = bundled_cracker(WEIGHTS["strongest"] if stranger else "public-cracker", lang)
     _check_deck(start, keywords, Deck(dealt))
@@ -92,10 +92,10 @@ def train_cracker(
     with open_training(out, "cracker", settings, (_GAMES_FOLDER, *FILES), overwrite=overwrite) as folder:
         encoder = name_of(speaker) if records else None
         revealed = RevealedTurns.of(run.in_order() if run else recorded, keywords, encoder=encoder)
-        exposed_deals = np.unique(revealed.deals[revealed.turns.is_interceptable()])
-        if len(exposed_deals) < 2:
+        usable_deals = np.unique(revealed.deals[revealed.turns.is_interceptable()])
+        if len(usable_deals) < 2:
             raise DwenvError("the games hold only one set of keywords, and a cracker needs others to be measured on")
-        is_tested = np.isin(revealed.deals, exposed_deals[::_TESTED_ONE_IN])
+        is_tested = np.isin(revealed.deals, usable_deals[::_TESTED_ONE_IN])
         studied, tested = revealed.take(~is_tested), revealed.take(is_tested & revealed.turns.is_interceptable())
         with threadpool_limits(1):
             cracker = study(start, studied, hashed_rng(seed, "cracker"))

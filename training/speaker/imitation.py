@@ -40,10 +40,8 @@ def recorded_turns(path: PathLike, lang: str, deck: Deck, vocabulary: Vocabulary
 
 def imitate(actor: ActorCritic, turns: TurnBatch, rng: Generator) -> None:
     choices = BroadSpeaker(network=actor.policy.network()).choose(replace(turns, clues=turns.clues[:, :0]), rng)
-    table, features, utility = (
-        load_vectors("tuned", turns.lang),
-        *map(torch.from_numpy, (choices.features, choices.utility)),
-    )
+    table = load_vectors("tuned", turns.lang)
+    features, utility = torch.from_numpy(choices.features), torch.from_numpy(choices.utility)
     recorded = turns.clues[np.arange(len(turns))[:, None], choices.order]
 
     def loss() -> Tensor:

@@ -11,7 +11,6 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
@@ -133,7 +132,7 @@ def _train(
             for season in range(last_season + 1, seasons + 1):
                 rng, logged = hashed_rng(settings.seed, "season", season), {}
                 for update in range(max(season - 1, 0) * updates_in_season, min(season * updates_in_season, updates)):
-                    # Play. The speaker is not shown the pass and the table by which its decoder reads.
+                    # Play. The speaker is not shown the pass of ratings and the table that its decoder uses.
                     split = splits[update % len(splits)]
                     speaker = BroadSpeaker(network=actor.policy.network(), ratings=split.shown)
                     rounds = training.play(speaker, split.decoder, opponent.chance_to_crack, settings.samples, rng)
@@ -151,21 +150,21 @@ def _train(
                 rounds = testing.play(speaker, splits[0].decoder, opponent.is_cracked, 1, hashed_rng("speaker's test"))
                 logged |= {f"{name}/test": value for name, value in measure(rules, rounds).items()}
                 for source, table in zip(settings.test_listeners, test_tables, strict=True):
-                    logged[f"decoded/{Path(source).stem}"] = share_read_by(
-                        CosineListener(table), testing.finished_turns()
-                    )
+                    share = share_read_by(CosineListener(table), testing.finished_turns())
+                    logged[f"decoded/{Path(source).stem}"] = share
                 logger.log(season, logged)
 
                 # Save.
-                for place in (folder / SEASONS_FOLDER / str(season), folder):
-                    trained.save_speaker(place, actor.policy.network(), lang, models)
-                opponent.save(folder / SEASONS_FOLDER / str(season))
+                season_folder = folder / SEASONS_FOLDER / str(season)
+                for destination in (season_folder, folder):
+                    trained.save_speaker(destination, actor.policy.network(), lang, models)
+                opponent.save(season_folder)
                 logger.flush()
                 save_state(folder, season, stateful, curves)
                 if progress:
                     progress(season, seasons)
 
-    ends = [
-        np.take(curves[f"{name}/test"], (0, -1), axis=0)[:, 1].tolist() for name in ("survived", "decoded", "cracked")
-    ]
-    return SpeakerResult(f"policy,path={Path(out)}", lang, time.perf_counter() - started, *map(tuple, ends))
+    # A curve's points are (season, value).
+    tests = [curves[f"{name}/test"] for name in ("survived", "decoded", "cracked")]
+    before_and_after = [(points[0][1], points[-1][1]) for points in tests]
+    return SpeakerResult(f"policy,path={Path(out)}", lang, time.perf_counter() - started, *before_and_after)

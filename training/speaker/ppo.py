@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from dwenv.agents.speakers.broad import FEATURES, Choices
 from dwenv.rules.sets import RuleSet
 from dwenv.training.networks import TrainableNetwork, new_network
-from dwenv.training.speaker.rollout import OUTCOMES, Round, is_alive
+from dwenv.training.speaker.rollout import GAME_FEATURES, OUTCOMES, SLOT_FEATURES, Round, is_alive, rounds_left_in
 from dwenv.training.speaker.settings import SpeakerSettings
 
 _WIDTH, _CRITIC_WIDTH = 24, 64
@@ -24,9 +24,11 @@ class ActorCritic(nn.Module):
         super().__init__()
         self._rules, self._settings = rules, settings
         self.policy = TrainableNetwork(new_network((len(FEATURES), _WIDTH, _WIDTH, 1), rng, last_scale=0))
-        self.critic = TrainableNetwork(new_network((3 * rules.slots + 5, _CRITIC_WIDTH, _CRITIC_WIDTH, 1), rng))
+        # The critic sees the state and the two counts of tokens.
+        critic_inputs = SLOT_FEATURES * rules.slots + GAME_FEATURES + 2
+        self.critic = TrainableNetwork(new_network((critic_inputs, _CRITIC_WIDTH, _CRITIC_WIDTH, 1), rng))
         # Lagrange multipliers for `settings.decoded`: what a decoded code earns beyond its part in survival.
-        # Each round has its own, or the late rounds would be given up for noise.
+        # Each round has its own, or the policy would give unreadable clues in the late rounds.
         self.multipliers = nn.Buffer(torch.full((rules.rounds,), _FIRST_MULTIPLIER))
         self.policy_optimiser = torch.optim.Adam(self.policy.parameters(), settings.learning_rate, fused=True)
         self.critic_optimiser = torch.optim.Adam(self.critic.parameters(), _CRITIC_RATE, fused=True)
@@ -39,9 +41,9 @@ class ActorCritic(nn.Module):
     def value(self, states: Tensor, tokens: Tensor) -> Tensor:
         """`states` is (..., features), and `tokens` is (..., 2). They broadcast."""
         shape = torch.broadcast_shapes(states.shape[:-1], tokens.shape[:-1])
-        share: Tensor = self.critic(torch.cat([states.expand(*shape, -1), tokens.expand(*shape, -1)], dim=-1))[..., 0]
-        # `describe_state` ends with a quarter of the rounds left, and two more features.
-        return 4 * states[..., -3] * share.sigmoid()
+        inputs = torch.cat([states.expand(*shape, -1), tokens.expand(*shape, -1)], dim=-1)
+        share_survived: Tensor = self.critic(inputs)[..., 0].sigmoid()
+        return rounds_left_in(states) * share_survived
 
     @torch.no_grad()
     def action_values(self, rounds: list[Round]) -> Tensor:
@@ -91,6 +93,7 @@ class ActorCritic(nn.Module):
             gain = torch.minimum(ratio * advantages[batch], clipped * advantages[batch]).mean()
             probabilities = log_probabilities.exp()
             entropy = -(probabilities * log_probabilities).sum(dim=2).mean()
+            # KL(policy || broad)
             divergence = (probabilities * (log_probabilities - utility[batch].log_softmax(dim=2))).sum(dim=2).mean()
             loss = (settings.naturalness * divergence - gain - settings.entropy * entropy) / scale
             self.policy_optimiser.zero_grad()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from torch import Tensor
 
 from dwenv.agents.envs.array_turns import ArrayTurns
 from dwenv.agents.interface.lexicon import Array, Integers, positions_in
@@ -22,9 +23,13 @@ from dwenv.words import Deck, Vocabulary
 
 # From turns with their clues and codes to (turns,): the probability that each is intercepted.
 Interceptor = Callable[[TurnBatch], Floats]
-# A turn's four outcomes, as the (miscommunications, interceptions) that each adds.
+# A turn's four outcomes, as the tokens that each adds. Here tokens are always those that count against the speaker:
+# (its own miscommunications, the opponent's interceptions).
 OUTCOMES = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 _NOISE_COLUMNS = 64
+# `describe_state` gives this many features for each slot, and then this many for the game.
+SLOT_FEATURES, GAME_FEATURES = 3, 3
+_ROUNDS_SCALE = 4
 
 
 class Round(NamedTuple):
@@ -83,13 +88,15 @@ class Arena:
                 Round(by_game, decoded.reshape(games, -1), cracked.reshape(games, -1), tokens, state, next_states)
             )
 
-            lost = rng.random((games, 2)) < np.column_stack([1 - decoded, cracked])[::samples]
+            new_tokens = rng.random((games, 2)) < np.column_stack([1 - decoded, cracked])[::samples]
+            # The environment is given a right or a wrong guess, so that the speaker sees those tokens.
             code = code_numbers(turns)[::samples, None]
             wrong = (code + 1) % len(rules.codes)
             self._env.step({"clues": by_game.clues[:, :1]})
-            is_seen = lost[:, 1:] & sees_interceptions
-            self._env.step({"decode": np.where(lost[:, :1], wrong, code), "intercept": np.where(is_seen, code, wrong)})
-            tokens = np.where(is_alive(rules, tokens + lost)[:, None], tokens + lost, tokens)
+            is_seen = new_tokens[:, 1:] & sees_interceptions
+            decode, intercept = np.where(new_tokens[:, :1], wrong, code), np.where(is_seen, code, wrong)
+            self._env.step({"decode": decode, "intercept": intercept})
+            tokens = np.where(is_alive(rules, tokens + new_tokens)[:, None], tokens + new_tokens, tokens)
             state = next_states[:, 0]
         return rounds
 
@@ -123,9 +130,8 @@ def expected_survival(rules: RuleSet, rounds: list[Round]) -> float:
     goes_on = is_alive(rules, np.moveaxis(np.indices(alive.shape[1:]), 0, -1))
     for each in rounds:
         chances = each.outcome_probabilities()[:, 0].T[..., None, None]
-        alive = goes_on * sum(
-            p * np.roll(alive, shift, axis=(1, 2)) for p, shift in zip(chances, OUTCOMES, strict=True)
-        )
+        shifted = [np.roll(alive, new_tokens, axis=(1, 2)) for new_tokens in OUTCOMES]
+        alive = goes_on * sum(chance * after for chance, after in zip(chances, shifted, strict=True))
         survived += alive.sum(axis=(1, 2)).mean()
     return survived
 
@@ -137,10 +143,18 @@ def describe_state(speaker: BroadSpeaker, turns: TurnBatch) -> Floats:
     # A keyword that the eavesdropper's sample of the deck lacks counts as unknown to it.
     rows = positions_in(deck)(turns.lexicon, turns.known_keywords)
     on_keyword = np.where(rows >= 0, len(deck) * np.take_along_axis(posterior, rows[..., None], axis=2)[..., 0], 1)
+    # (turns, slots, slots): 1 for two flat posteriors, and more where they agree on a few keywords.
     overlaps = len(deck) * posterior @ posterior.mT
     concentration = np.diagonal(overlaps, axis1=1, axis2=2)
     with_others = (overlaps.sum(axis=2) - concentration) / (turns.rules.slots - 1)
     of_slots = np.stack([np.log(on_keyword) / 3, np.log(concentration) / 3, np.log(with_others + 0.01) / 2], axis=2)
+    # Sorted by the belief in the true keyword, since a slot's number does not matter.
     in_order = np.take_along_axis(of_slots, of_slots[..., :1].argsort(axis=1), axis=1).reshape(len(turns), -1)
     rounds_left = turns.rules.rounds - turns.round
-    return np.column_stack([in_order, rounds_left / 4, 1 / (1 + rounds_left), turns.round == 0]).astype(np.float32)
+    of_game = [rounds_left / _ROUNDS_SCALE, 1 / (1 + rounds_left), turns.round == 0]
+    return np.column_stack([in_order, *of_game]).astype(np.float32)
+
+
+def rounds_left_in(states: Tensor) -> Tensor:
+    """From the features that `describe_state` gives."""
+    return _ROUNDS_SCALE * states[..., -GAME_FEATURES]

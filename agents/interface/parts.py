@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -17,6 +17,7 @@ _MOST_RANDOM_DRAWS = 64
 # The methods of a `Generator` that draw each number on its own, and how many parameters each takes before its size.
 _ELEMENTWISE = {"random": 0, "standard_normal": 0, "standard_exponential": 0, "exponential": 1, "poisson": 1}
 _ELEMENTWISE |= dict.fromkeys(("integers", "uniform", "normal", "gumbel", "logistic", "binomial", "beta", "gamma"), 2)
+_SIZE_POSITION = _ELEMENTWISE | {"choice": 1}
 
 
 @runtime_checkable
@@ -47,27 +48,32 @@ class SeatGenerators:
         self._rngs = rngs
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
-        def draw(*arguments: Any, size: Any = None, **options: Any) -> Any:
-            if len(arguments) - 1 == (_ELEMENTWISE | {"choice": 1}).get(method):
-                arguments, size = arguments[:-1], arguments[-1]
-            # The parameters of an elementwise draw may be arrays, which broadcast against each other and the size.
-            parameters = [*arguments, *options.values()] if method in _ELEMENTWISE else []
-            shape = np.broadcast_shapes(() if size is None else size, *map(np.shape, parameters))
-            if shape[:1] != (len(self._rngs),):
-                return getattr(self._rngs[0], method)(*arguments, **options, **{} if size is None else {"size": size})
-            if not any(map(np.ndim, parameters)):
-                return np.array([getattr(rng, method)(*arguments, size=shape[1:], **options) for rng in self._rngs])
+        return partial(self._draw, method)
 
-            def draw_row(turn: int) -> Any:
-                def row(value: Any) -> Any:
-                    return np.broadcast_to(value, shape)[turn] if np.ndim(value) else value
+    def _draw(self, method: str, *arguments: Any, **options: Any) -> Any:
+        size_position = _SIZE_POSITION.get(method, len(arguments))
+        size = arguments[size_position] if size_position < len(arguments) else options.get("size")
+        # The parameters of an elementwise draw may be arrays, which broadcast against each other and the size.
+        is_elementwise = method in _ELEMENTWISE
+        parameters = [*arguments[:size_position], *(value for name, value in options.items() if name != "size")]
+        shapes = [np.shape(each) for each in parameters if is_elementwise]
+        shape = np.broadcast_shapes(() if size is None else size, *shapes)
+        if shape[:1] != (len(self._rngs),):
+            return getattr(self._rngs[0], method)(*arguments, **options)
 
-                named = {name: row(value) for name, value in options.items()}
-                return getattr(self._rngs[turn], method)(*map(row, arguments), size=shape[1:], **named)
+        def draw_row(turn: int) -> Any:
+            def row(value: Any) -> Any:
+                return np.broadcast_to(value, shape)[turn] if is_elementwise and np.ndim(value) else value
 
-            return np.array([*map(draw_row, range(len(self._rngs)))])
+            positional = [*map(row, arguments[:size_position])]
+            named = {name: row(value) for name, value in options.items() if name != "size"}
+            if size_position < len(arguments):
+                positional += [shape[1:], *arguments[size_position + 1 :]]
+            else:
+                named["size"] = shape[1:]
+            return getattr(self._rngs[turn], method)(*positional, **named)
 
-        return draw
+        return np.array([*map(draw_row, range(len(self._rngs)))])
 
 
 def guess_codes(listener: Listener, scores: Array, rng: Generator) -> Integers:

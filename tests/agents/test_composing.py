@@ -109,7 +109,7 @@ def test_a_speakers_draws_do_not_depend_on_the_other_games_of_its_batch():
             shape = turns.code.shape
             with pytest.raises(ValueError, match="a row a turn"):
                 turns.is_legal(np.arange(len(turns)))
-            by_size = rng.integers(1000, 2000, shape) + rng.choice(9, size=shape) + 9 * rng.random(shape)
+            by_size = rng.integers(1000, 2000, shape) + rng.choice(9, size=shape) + 9 * rng.random(shape, np.float32)
             return (by_size + rng.gumbel(turns.code, scale=9) + rng.integers(9, high=99 + turns.code)).astype(int)
 
     agent, view = compose(encoder=Draws(), name="mine"), dwenv.EncoderView(keywords=tuple("山水火木"), code=(0, 1, 2))

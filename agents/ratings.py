@@ -8,7 +8,7 @@ import numpy as np
 
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.table import Floats
-from dwenv.arguments import checked
+from dwenv.arguments import check_argument, checked
 from dwenv.files.formats import short_checksum
 from dwenv.words import Deck, bundled_deck, check_lang
 from dwenv.words.ratings import attributes, public_passes
@@ -37,6 +37,8 @@ def attribute_ratings(keywords: Iterable[str] | None = None, lang: str = "zh") -
     """The public, model-labelled ratings of these keywords, or of the bundled deck."""
     ratings = public_ratings(check_lang(lang))
     words = tuple(ratings.deck if keywords is None else [keywords] if isinstance(keywords, str) else keywords)
+    for word in words:
+        check_argument("each keyword", word, str)
     is_rated = np.array([word in ratings.deck for word in words], bool)
     return AttributeRatings(words, ratings.attributes.words, ratings.fit(words), is_rated)
 

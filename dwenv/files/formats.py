@@ -44,9 +44,8 @@ def read_json(path: Path, shape: type[Stored], version: int) -> Stored:
 def stored_version(path: Path) -> object:
     """The version of a file that `write_json` wrote, for choosing its reader. That reader reports any damage."""
     with suppress(msgspec.DecodeError, RecursionError):
-        return msgspec.json.decode(read_text(path, max_megabytes=_MAX_JSON_MEGABYTES, flag=None), type=dict).get(
-            "version"
-        )
+        text = read_text(path, max_megabytes=_MAX_JSON_MEGABYTES, flag=None)
+        return msgspec.json.decode(text, type=dict).get("version")
     return None
 
 

@@ -1,9 +1,12 @@
 """Noting whose code loads the data that is reserved for the benchmark, so that it can mark such an entrant."""
 
-import inspect
 import re
 import sys
+import threading
+import traceback
+from collections.abc import Iterator
 from functools import cache
+from types import FrameType
 from typing import Any
 
 _RESERVED_FILE = re.compile(
@@ -18,12 +21,18 @@ def note_reserved_use() -> None:
 
     What dwenv's evaluation loads for its own use is not charged to the script that called it.
     """
-    frame = inspect.currentframe()
-    while frame and not (module := frame.f_globals.get("__name__", "")).startswith(("dwenv.evaluation", "dwenv.cli")):
+    for frame in _callers():
+        if (module := frame.f_globals.get("__name__", "")).startswith(("dwenv.evaluation", "dwenv.cli")):
+            return
         user = class_name(type(frame.f_locals["self"])) if "self" in frame.f_locals else module
         if not user.startswith("dwenv."):
             users_of_reserved_data.add(user)
-        frame = frame.f_back
+
+
+def _callers() -> Iterator[FrameType]:
+    """From the inside out. A thread of a pool has no caller of its own, so the main thread's callers follow."""
+    for thread in dict.fromkeys([threading.get_ident(), threading.main_thread().ident]):
+        yield from (frame for frame, _ in traceback.walk_stack(sys._current_frames()[thread or 0]))
 
 
 @cache

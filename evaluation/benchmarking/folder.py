@@ -21,7 +21,7 @@ from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.llm.cache import REPLIES_FOLDER
 from dwenv.errors import DwenvError
 from dwenv.evaluation.benchmarking.guessing import NO_GUESS, Guesses
-from dwenv.evaluation.benchmarking.protocol import JUDGE, VERSION, WITHDRAWN, Protocol
+from dwenv.evaluation.benchmarking.protocol import ATTACKERS, JUDGE, VERSION, WITHDRAWN, Protocol
 from dwenv.evaluation.benchmarking.results import LATEX_FILE, TABLE_FILE, read_benchmark
 from dwenv.evaluation.runs.folder import read_plan, saved_records
 from dwenv.evaluation.runs.plan import REPORT_FILE, Plan
@@ -115,15 +115,26 @@ class EntrantFolder:
         with replacing(self.guesses_file(kind, guesses.listener)) as scratch:
             scratch.write_bytes(msgspec.json.encode(_SavedGuesses(VERSION, guesses)))
 
+    def add_attacker(self, guesses: Guesses, games: Sequence[Record]) -> None:
+        """A user's attacker. An earlier one of the same name stays if it cracked more, so the figure cannot rise."""
+        earlier = self.guesses("attacker").get(guesses.listener)
+        if earlier and earlier.count_right(games) > guesses.count_right(games):
+            self.add_attacker(replace(earlier, listener=f"{earlier.listener} (earlier)"), games)
+        self.save_guesses("attacker", guesses)
+
     def copy_from(self, other: "EntrantFolder") -> None:
-        """Take another folder's games of this entrant, and the guesses at them."""
-        if self.played.exists() and self.games()[1] != other.games()[1]:
+        """Take another folder's games of this entrant, and the guesses of the listeners that users added."""
+        _, games = other.games()
+        if self.played.exists() and self.games()[1] != games:
             raise DwenvError(f"{other.path}: another entrant is also called {self.info.agent!r}, with other games")
-        for file in (other.played / Plan.file, other.played / GAMES_FILE, *other.path.glob("guesses/*.json")):
+        for file in (other.played / Plan.file, other.played / GAMES_FILE, *other.path.glob("guesses/reader-*.json")):
             target = self.path / file.relative_to(other.path)
             if not target.exists() or files_checksum([file]) != files_checksum([target]):
                 with replacing(target) as scratch:
                     shutil.copyfile(file, scratch)
+        for name, guesses in other.guesses("attacker").items():
+            if name not in ATTACKERS:
+                self.add_attacker(guesses, games)
         self.info.loaded_reserved_data |= other.info.loaded_reserved_data
         self.info.stored_guesses = other.info.stored_guesses | self.info.stored_guesses
         self.save_info()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from dwenv.evaluation.benchmarking.protocol import Protocol
 from dwenv.evaluation.statistics.usage import Usage, UsageCounter
 from dwenv.rules.moves import check_code
 from dwenv.rules.records import Record
-from dwenv.rules.sets import Role
+from dwenv.rules.sets import Role, rule_set
 from dwenv.seeds import hashed_rng
 
 NO_GUESS = -1
@@ -30,6 +31,11 @@ class Guesses(Struct):
     failed: int = 0
     first_failure: str | None = None
     usage: list[Usage] = []
+
+    def count_right(self, games: Sequence[Record]) -> int:
+        codes = rule_set(games[0].rules).code_numbers
+        pairs = (zip(guessed, games[number].turns, strict=True) for number, guessed in self.codes.items())
+        return sum(code == codes[turn.code] for code, turn in chain.from_iterable(pairs))
 
 
 def guess(
@@ -69,7 +75,7 @@ def guess(
 def attack(name: str, attacker: Agent, games: Sequence[Record], protocol: Protocol, share: float = 1) -> Guesses:
     """The attacker's guesses at the validation and trial games. It studies this share of the study games."""
     guesses = Guesses(name)
-    for fold, split in enumerate(protocol.splits()):
+    for fold, split in enumerate(protocol.splits(games)):
         study = [games[number] for number in split.study[: round(share * len(split.study))]]
         try:
             has_clues = any(turn.clues and turn.interceptable for game in study for turn in game.turns)
@@ -80,6 +86,5 @@ def attack(name: str, attacker: Agent, games: Sequence[Record], protocol: Protoc
             raise DwenvError(f"the attacker {name!r} could not study: {describe_error(error)}") from error
         if not isinstance(studied, Agent):
             raise DwenvError(f"the attacker {name!r}: fit must return an Agent, not {studied!r:.40}")
-        tried = split.trial if protocol.folds else [*split.validation, *split.trial]
-        guess(guesses, studied, "interceptor", games, list(tried))
+        guess(guesses, studied, "interceptor", games, sorted({*split.validation, *split.trial}))
     return guesses

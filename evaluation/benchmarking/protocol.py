@@ -1,5 +1,6 @@
 """Version 2 of the benchmark, as one frozen value. A result whose protocol differs from it is not comparable."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,7 @@ from dwenv.agents.specs import make_agent
 from dwenv.envs.options import CheckedOptions
 from dwenv.errors import DwenvError
 from dwenv.files.formats import files_checksum, short_checksum
+from dwenv.rules.records import Record
 from dwenv.rules.sets import RuleSet, rule_set
 from dwenv.seeds import hashed_rng
 from dwenv.words import DeckSource, bundled_deck
@@ -38,7 +40,8 @@ Size = Literal["full", "small"]
 class Protocol(Struct, frozen=True, kw_only=True):
     """`study`, `validation` and `trial` count the attackers' training, validation and test games.
 
-    With `folds`, there is cross-validation instead: each fold is the trial after a study of the others.
+    With `folds`, there is cross-validation instead: each fold is attacked after a study of the others. The few games
+    then serve for both validation and trial, which can only lower the entrant's figure.
 
     `stored_games` is how many games the entrant decodes and intercepts. `checksums` has one for each of the
     benchmark's agents, which covers its data, weights and recipe.
@@ -68,20 +71,25 @@ class Protocol(Struct, frozen=True, kw_only=True):
         return changed + [name for name, value in frozen.checksums.items() if self.checksums.get(name) != value]
 
     def trial_games(self) -> list[int]:
-        return [number for split in self.splits() for number in split.trial.tolist()]
-
-    def splits(self) -> list["Split"]:
-        """The games are played in one run, and only a hash of each one's number says what it is for."""
+        """The same deals for every entrant, so that entrants can be compared in pairs."""
         order = hashed_rng("benchmark split", self.seed).permutation(self.games)
+        return sorted(order[: self.trial].tolist())
+
+    def splits(self, games: Sequence[Record]) -> list["Split"]:
+        """Anyone can compute the trial's deals. The other uses come from a hash of all the entrant's clues.
+
+        So while it plays, an entrant cannot know which games will be studied, or which will choose its attacker.
+        """
+        clues = [[turn.clues for turn in game.turns] for game in games]
+        order, trial = hashed_rng("benchmark study", checksum_of(clues)).permutation(self.games), self.trial_games()
         if self.folds:
-            folds = np.array_split(order, self.folds)
-            return [Split(others := np.setdiff1d(order, fold), others, np.sort(fold)) for fold in folds]
-        trial, validation, study = np.split(order, [self.trial, self.trial + self.validation])
-        return [Split(study, np.sort(validation), np.sort(trial))]
+            return [Split(np.setdiff1d(order, fold), fold, fold) for fold in np.array_split(order, self.folds)]
+        validation, study = np.split(order[~np.isin(order, trial)], [self.validation])
+        return [Split(study, validation, np.array(trial))]
 
 
 class Split(Struct, frozen=True):
-    """Games' numbers. The attacker that does best on `validation` is scored on `trial`."""
+    """Games' numbers. The attacker that does best on all the splits' `validation` is scored on their `trial`."""
 
     study: Integers
     validation: Integers
@@ -136,8 +144,10 @@ def make_protocol(
         raise DwenvError(f"under {setup.rules.name} nobody intercepts, so there is nothing to benchmark")
     protocol = frozen_protocol(setup.lang, size)
     if study is not None:
-        if size == "small" or not LEAST_STUDY <= study <= protocol.study:
-            raise DwenvError(f"study is for the full size, and must be from {LEAST_STUDY} to {protocol.study:,} games")
+        if size == "small":
+            raise DwenvError("study is for the full size; the small one studies the other folds")
+        if not LEAST_STUDY <= study <= protocol.study:
+            raise DwenvError(f"study must be from {LEAST_STUDY} to {protocol.study:,} games, not {study}")
         protocol = replace(protocol, study=study, validation=min(protocol.validation, study))
     checksums = installed_checksums(setup.lang)
     return replace(protocol, rules=one_pair.name, seed=seed, deck=setup.deck.checksum, checksums=checksums)

@@ -3,8 +3,8 @@
 from itertools import pairwise
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dwenv.evaluation.benchmarking.protocol import VERSION, WITHDRAWN, Protocol
 from dwenv.evaluation.statistics.intervals import Interval
@@ -99,4 +99,19 @@ class Benchmark(Struct, frozen=True):
 
 def read_benchmark(folder: Path) -> Benchmark:
     result = read_json(folder / BENCHMARK_FILE, Benchmark, VERSION)
-    return msgspec.structs.replace(result, warnings=[WITHDRAWN]) if result.version == 1 else result
+    if result.version > 1:
+        return result
+    old_scores = read_json(folder / BENCHMARK_FILE, _Version1, 1).entrants
+    scores = [
+        replace(score, comparable=False, uses_reserved_data=old.rests_on_stranger, flags=[WITHDRAWN])
+        for score, old in zip(result.entrants, old_scores, strict=True)
+    ]
+    return replace(result, entrants=scores, warnings=[WITHDRAWN])
+
+
+class _ScoreOfVersion1(Struct):
+    rests_on_stranger: bool | None = None
+
+
+class _Version1(Struct):
+    entrants: list[_ScoreOfVersion1]

@@ -89,7 +89,7 @@ def benchmark(
             name: make_run(name, spec, EntrantFolder.named(folder, name).played, part)
             for (name, spec), part in zip(entrants.items(), progress_in_parts(progress, len(entrants)), strict=True)
         }
-        stored = [] if encoder_only else list(read_records(frozen.stored_turns(protocol.lang)))[: protocol.stored_games]
+        stored = [] if encoder_only else _stored_games(protocol)
         if on_estimate:
             on_estimate(merged(_estimates(protocol, keywords, runs, stored, added, len(names))))
 
@@ -152,6 +152,13 @@ def _run(options: Mapping[str, object], name: str, spec: Spec, out: Path, progre
     specs = {JUDGE: JUDGE, OPPONENT: OPPONENT, name: spec}
     seats = [Entrant(name, name, JUDGE, OPPONENT)]
     return Run("benchmark", seats, [Pairing(0, 0, 0)], specs, out=out, progress=progress, **options)  # type: ignore[arg-type]
+
+
+def _stored_games(protocol: Protocol) -> list[Record]:
+    """Those that the entrant decodes and intercepts. One that is prepared for another deck or other rules gets none."""
+    if {"deck", "rules"}.intersection(protocol.differences()):
+        return []
+    return list(read_records(frozen.stored_turns(protocol.lang)))[: protocol.stored_games]
 
 
 def _copy_entrants(source: Path, folder: Path) -> Iterator[str]:

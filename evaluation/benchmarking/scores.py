@@ -1,6 +1,5 @@
 """An entrant's figures, from its games and the listeners' guesses. Arrays of turns are (games, rounds)."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +18,8 @@ Booleans = NDArray[np.bool_]
 Figure = tuple[float, Interval]
 # A smaller rise in the share of codes cracked, or a smaller gap between sets of games, raises no flag.
 _STEEP_RISE, _STEEP_RISE_WHEN_SMALL, _LARGE_GAP = 0.03, 0.10, 0.05
+# A gap between sets of games must also exceed this many standard errors.
+_GAP_IN_ERRORS = 3.5
 
 
 class Attack(NamedTuple):
@@ -31,7 +32,8 @@ class Attack(NamedTuple):
 
 class Scorer:
     def __init__(self, protocol: Protocol, games: Sequence[Record], attackers: Mapping[str, Guesses]) -> None:
-        self._protocol, self._rules, self._splits = protocol, rule_set(protocol.rules), protocol.splits()
+        self._protocol, self._rules, self._splits = protocol, rule_set(protocol.rules), protocol.splits(games)
+        self._validation = np.concatenate([split.validation for split in self._splits])
         self.trial = np.array(protocol.trial_games())
         self._codes = self._numbers([turn.code for turn in game.turns] for game in games)
         self._decodes = self._numbers([turn.decode for turn in game.turns] for game in games)
@@ -91,31 +93,31 @@ class Scorer:
                 f"by {100 * rise:.0f} points over {smaller}."
             )
         if not self._protocol.folds:
-            # Study and trial games are dealt alike, so live guesses differ only if the entrant tells them apart.
-            for figure, guesses in (("decoded", self._decodes), ("intercepted live", self._intercepts[OPPONENT])):
-                by_game = (guesses == self._codes).mean(axis=1)
-                studied, tried = by_game[self._splits[0].study], by_game[self.trial]
-                gap, error = tried.mean() - studied.mean(), by_game.std() * np.sqrt(1 / len(studied) + 1 / len(tried))
-                if abs(gap) > max(_LARGE_GAP, 4 * error):
-                    yield f"plays the trial unlike the study: the share {figure} differs by {100 * gap:+.0f} points."
+            yield from self._differences_in_trial()
         # Another machine may round a near tie the other way.
         if judged_again and (self._as_array(judged_again) != self._decodes)[self.trial].mean() > 0.01:
             yield "has stored guesses that are not those of this judge, so its figures cannot be trusted."
 
+    def _differences_in_trial(self) -> Iterator[str]:
+        """All games are dealt alike, so the trial's figures differ only if the entrant has recognised its deals."""
+        for figure, guesses in (("decoded", self._decodes), ("intercepted live", self._intercepts[OPPONENT])):
+            shares = (guesses == self._codes).mean(axis=1)
+            if abs(gap := _clear_gap(shares[self.trial], shares[self._splits[0].study])) > _LARGE_GAP:
+                yield f"plays the trial unlike the study: the share {figure} differs by {100 * gap:+.0f} points."
+        survived = self._survived(self._decodes == self._codes, self._cracked(self._intercepts[self.best.attacker]))
+        if (gap := _clear_gap(survived[self.trial], survived[self._validation])) > 0:
+            yield f"plays the trial unlike the other games: it survives {gap:.1f} rounds more than on validation."
+
     def _best_attack(self, names: Sequence[str]) -> Attack:
-        """One attacker is chosen for a whole set of games, and never turn by turn."""
-        cracked, decoded = {name: self._cracked(self._intercepts[name]) for name in names}, self._decodes == self._codes
+        """One attacker is chosen for all the games, and never turn by turn."""
+        decoded = (self._decodes == self._codes)[self._validation]
 
-        def best_on(games: Integers) -> str:
-            def rounds_then_cracks(name: str) -> tuple[int, int]:
-                return self._survived(decoded[games], cracked[name][games]).sum(), -cracked[name][games].sum()
+        def rounds_then_cracks(name: str) -> tuple[int, int]:
+            cracked = self._cracked(self._intercepts[name])[self._validation]
+            return self._survived(decoded, cracked).sum(), -cracked.sum()
 
-            return min(names, key=rounds_then_cracks)
-
-        chosen = [best_on(split.validation) for split in self._splits]
-        guesses = [self._intercepts[name][split.trial] for name, split in zip(chosen, self._splits, strict=True)]
-        hits = [cracked[name][split.trial] for name, split in zip(chosen, self._splits, strict=True)]
-        return Attack(Counter(chosen).most_common(1)[0][0], np.concatenate(guesses), np.concatenate(hits))
+        best = min(names, key=rounds_then_cracks)
+        return Attack(best, self._intercepts[best][self.trial], self._cracked(self._intercepts[best])[self.trial])
 
     def _cracked(self, intercepts: Integers) -> Booleans:
         """A forfeited turn counts as cracked."""
@@ -158,6 +160,13 @@ def as_fields(figures: Mapping[str, Figure], absent: Iterable[str] = ()) -> dict
     """For a Struct that has `intervals`. The figures that may be `absent` default to `None`."""
     intervals = {name: interval for name, (_, interval) in figures.items()}
     return dict.fromkeys(absent) | {name: value for name, (value, _) in figures.items()} | {"intervals": intervals}
+
+
+def _clear_gap(first: NDArray[Any], second: NDArray[Any]) -> float:
+    """The difference between the means of two sets of games, or 0 if chance could explain it."""
+    gap = first.mean() - second.mean()
+    standard_error = np.concatenate([first, second]).std() * np.sqrt(1 / len(first) + 1 / len(second))
+    return float(gap) if abs(gap) > _GAP_IN_ERRORS * standard_error else 0.0
 
 
 def _mean(by_game: NDArray[Any]) -> Figure:

@@ -59,9 +59,9 @@ def score_entrant(
         _add_own_guesses(entrant, plan, games, protocol, deck, from_elsewhere)
     trial = protocol.trial_games()
     for name, agent in added.attackers.items():
-        entrant.save_guesses("attacker", attack(name, agent, games, protocol))
+        entrant.add_attacker(_unless_all_failed(attack(name, agent, games, protocol)), games)
     for name, agent in added.readers.items():
-        entrant.save_guesses("reader", guess(Guesses(name), agent, "decoder", games, trial))
+        entrant.save_guesses("reader", _unless_all_failed(guess(Guesses(name), agent, "decoder", games, trial)))
 
     # The benchmark's own come first, so that they win a tie.
     saved = entrant.guesses("attacker")
@@ -86,24 +86,17 @@ def score_entrant(
     flags = [
         *_flags(differences, uses_reserved_data, scorer.forfeited(), games),
         *scorer.flags(checks[_LESS_STUDY], checks.get(JUDGE)),
-        *(
-            f"failed {_failures(each)} as {role} on the stored turns" + _first(each)
-            for role, each in stored.items()
-            if each.failed
-        ),
-        *(
-            f"met the listener {n!r}, which failed {_failures(g)}{_first(g)}"
-            for n, g in (attackers | readers).items()
-            if g.failed
-        ),
+        *_failure_flags(stored, attackers | readers),
     ]
+    if not uses_reserved_data and (shared := set(plan.agents[name].models) & set(plan.agents[JUDGE].models)):
+        flags.append(f"shares the model {min(shared)} with judge, which may read it too well.")
     score = Score(
         agent=name,
         **as_fields(figures, absent=_STORED_FIGURES.values()),
         rounds=list(scorer.rounds()),
         forfeited=scorer.forfeited(),
         comparable=not differences,
-        studied_turns=len(protocol.splits()[0].study) * len(games[0].turns),
+        studied_turns=len(protocol.splits(games)[0].study) * len(games[0].turns),
         best_attacker=scorer.best.attacker,
         attackers=dict(scorer.attackers()),
         readers=dict(scorer.readers(readers)),
@@ -199,9 +192,21 @@ def _flags(
         yield f"forfeited {forfeited:.1%} of its turns, which count as missed and cracked. The first: {example}"
 
 
+def _failure_flags(own: Mapping[str, Guesses], listeners: Mapping[str, Guesses]) -> Iterator[str]:
+    for role, guesses in own.items():
+        if guesses.failed:
+            yield f"failed, as {role} on the stored turns, {_failures(guesses)}"
+    for name, guesses in listeners.items():
+        if guesses.failed:
+            yield f"met the listener {name!r}, which failed {_failures(guesses)}"
+
+
+def _unless_all_failed(guesses: Guesses) -> Guesses:
+    """A broken listener is not saved, since it would flag every entrant of the folder from then on."""
+    if guesses.failed == guesses.asked > 0:
+        raise DwenvError(f"the listener {guesses.listener!r} failed {_failures(guesses)}")
+    return guesses
+
+
 def _failures(guesses: Guesses) -> str:
-    return f"{guesses.failed:,} of {guesses.asked:,} guesses"
-
-
-def _first(guesses: Guesses) -> str:
-    return f". The first: {guesses.first_failure}"
+    return f"{guesses.failed:,} of {guesses.asked:,} guesses. The first: {guesses.first_failure}"

@@ -10,7 +10,7 @@ import msgspec
 from dwenv.arguments import checked
 from dwenv.errors import DwenvError
 from dwenv.evaluation.benchmarking.reporting import table_rows
-from dwenv.evaluation.benchmarking.results import Benchmark
+from dwenv.evaluation.benchmarking.results import Benchmark, read_benchmark
 from dwenv.evaluation.reports.reporting import distinct_paths, flat, report
 from dwenv.evaluation.runs.folder import read_plan
 from dwenv.evaluation.runs.plan import Plan
@@ -69,6 +69,8 @@ def _seed_and_size(path: Path) -> tuple[int | None, int]:
     if (path / Plan.file).is_file():
         plan = read_plan(path)
         return plan.seed, rule_set(plan.rules).code_length
+    if is_benchmark(path) and (protocol := read_benchmark(path).protocol):
+        return protocol.seed, rule_set(protocol.rules).code_length
     lengths = {len(record.turns[0].code) for record in read_games(path) if record.turns}
     if not lengths:
         raise DwenvError(f"{path}: holds no turns")

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from dwenv.arguments import check_argument, checked
 from dwenv.errors import DwenvError
+from dwenv.evaluation.benchmarking.folder import ENTRANTS
 from dwenv.evaluation.benchmarking.reporting import write_benchmark_files
 from dwenv.evaluation.benchmarking.results import TABLE_FILE, Benchmark, read_benchmark
 from dwenv.evaluation.reports.pooling import Experiment, tally_of
@@ -41,6 +42,8 @@ def report(
             raise DwenvError("benchmarks are not pooled; merge them with dwenv benchmark --from A --from B")
         write_benchmark_files(benchmark := read_benchmark(folders[0]), folders[0], html, csv)
         return benchmark
+    if unfinished := [each for each in folders if (each / ENTRANTS).is_dir()]:
+        raise DwenvError(f"{unfinished[0]}: this benchmark is unfinished; its command resumes it")
     results: Results | PeopleResults
     if all(map(_is_served, folders)):
         results, sources = _people_results(folders), {str(each): _served(each, GAMES_FILE) for each in folders}

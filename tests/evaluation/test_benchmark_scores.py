@@ -13,7 +13,7 @@ from dwenv.rules.records import Record
 from dwenv.rules.sets import CODES, rule_set
 
 PROTOCOL = replace(frozen_protocol("en", "full"), study=200, validation=100, trial=100)
-[SPLIT] = PROTOCOL.splits()
+TRIAL = set(PROTOCOL.trial_games())
 
 
 def games(is_decoded=lambda game, round: True):
@@ -52,7 +52,7 @@ def test_rounds_survived(rules, missed, cracked, expected):
 def test_the_attacker_is_chosen_on_validation_and_never_turn_by_turn():
     odd = attacker(lambda game, round: round % 2)
     even = attacker(lambda game, round: round % 2 == 0)
-    lucky = attacker(lambda game, round: game in SPLIT.trial)
+    lucky = attacker(lambda game, round: game in TRIAL)
     scored = scorer(games(), strongest=even, spelling=lucky, mine=odd)
     figures = {name: value for name, (value, _) in scored.figures().items()}
     assert scored.best.attacker == "mine" and dict(scored.attackers())["spelling"].cracked == 1
@@ -67,8 +67,11 @@ def test_a_figure_that_may_be_too_good_is_flagged():
     assert not list(scorer(games(), strongest=half).flags(half, None))
     [flag] = scorer(games(), strongest=half).flags(attacker(lambda game, round: game % 4 == 1), None)
     assert "rises steeply" in flag
-    [flag] = scorer(games(lambda game, round: game in SPLIT.trial or round % 2)).flags(attacker(), None)
+    flag, _ = scorer(games(lambda game, round: game in TRIAL or round % 2)).flags(attacker(), None)
     assert "unlike the study" in flag and "+50" in flag
+    misled_in_trial = attacker(lambda game, round: game not in TRIAL)
+    [flag] = scorer(games(), strongest=misled_in_trial).flags(misled_in_trial, None)
+    assert "6.0 rounds more than on validation" in flag
     [flag] = scorer(games()).flags(attacker(), half)
     assert "not those of this judge" in flag
 
@@ -76,12 +79,20 @@ def test_a_figure_that_may_be_too_good_is_flagged():
 @pytest.mark.parametrize("size", ["full", "small"])
 def test_every_game_has_one_use_and_the_uses_are_mixed(size):
     protocol = frozen_protocol("zh", size)
-    splits = protocol.splits()
+    splits = protocol.splits(games())
     tried = np.concatenate([split.trial for split in splits])
     assert len(set(tried)) == len(tried) == {"full": 1000, "small": 125}[size]
-    assert all(set(split.trial).isdisjoint([*split.study, *split.validation]) for split in splits)
+    assert all(set(split.study).isdisjoint([*split.trial, *split.validation]) for split in splits)
     assert len(splits[0].study) == {"full": 8000, "small": 100}[size]
     assert splits[0].trial.mean() == pytest.approx(protocol.games / 2, rel=0.2)
+
+
+def test_an_entrant_cannot_know_its_validation_games_before_its_last_clue():
+    played = games()
+    last = replace(played[-1], turns=(*played[-1].turns[:-1], replace(played[-1].turns[-1], clues=("a", "b", "d"))))
+    [first], [second] = PROTOCOL.splits(played), PROTOCOL.splits([*played[:-1], last])
+    assert set(first.trial) == set(second.trial) == TRIAL and TRIAL.isdisjoint(first.validation)
+    assert len(set(first.validation) & set(second.validation)) < 50
 
 
 def test_labels_keep_their_order_and_do_not_overlap():

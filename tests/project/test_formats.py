@@ -92,6 +92,8 @@ def test_a_benchmark_of_version_1_opens_with_a_note_that_it_is_withdrawn(tmp_pat
     folder = shutil.copytree(FORMATS / "benchmark-1", tmp_path / "old")
     [score] = report(folder).entrants
     assert (score.decoded, score.reads, score.survived) == (0.9375, pytest.approx(0.83083, abs=1e-5), None)
+    [row] = dwenv.evaluation.export_rows(folder, standings=True)
+    assert "withdrawn" in row["flags"] and row["uses_reserved_data"] is False
     status, out, _ = dwenv_cli("report", folder)
     assert status == 0 and "withdrawn" in out and "93.8" in out
     assert "withdrawn" in (folder / "report.html").read_text("utf-8")

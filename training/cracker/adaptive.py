@@ -1,7 +1,7 @@
 """A cracker that goes on learning while games are played."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -15,10 +15,11 @@ from dwenv.agents.listeners.cracker.listener import Cracker, code_cell_matrix, s
 from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.posterior import OWN
 from dwenv.agents.vectors.table import Floats
+from dwenv.files.manifests import open_folder
 from dwenv.files.text import PathLike
 from dwenv.seeds import hashed_rng
 from dwenv.training.cracker.fitting import Fold, Recipe, fit_likelihood
-from dwenv.training.folder import open_training
+from dwenv.training.folder import TrainingManifest
 from dwenv.training.networks import TrainableNetwork
 from dwenv.training.revealed import code_numbers
 
@@ -41,6 +42,11 @@ class Leaks(NamedTuple):
     crack_probability: Floats
     code_bits: Floats
     keyword_bits: Floats
+
+
+class _Manifest(TrainingManifest, frozen=True):
+    # It is usually saved beside the learner's own checkpoint.
+    needs_empty_folder: ClassVar[bool] = False
 
 
 class AdaptiveCracker:
@@ -70,7 +76,7 @@ class AdaptiveCracker:
 
     def save(self, folder: PathLike) -> None:
         """The folder plays as `cracker,path=FOLDER`, and learns on as `adaptive,path=FOLDER`."""
-        with open_training(folder, "adaptive", {}, FILES) as opened:
+        with open_folder(folder, _Manifest.of("adaptive", {}, FILES)) as opened:
             save_cracker(self.cracker, opened)
 
     def learn_codes(self, turns: TurnBatch) -> Leaks:

@@ -1,6 +1,7 @@
 """Fitting a cracker's networks, in two stages: first each clue's likelihood, and then the scores of the codes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from dwenv.agents.vectors.neighbours import neighbours
 from dwenv.agents.vectors.table import Floats
 from dwenv.training.networks import TrainableNetwork, minimise, new_network
 from dwenv.training.revealed import RevealedTurns, code_numbers
+from dwenv.words.spelling import fold as folded
 
 _FOLDS = 4
 # A clue is of the first kind if its keyword is among its 4 nearest in the deck, and of the second if among its 40.
@@ -177,6 +179,7 @@ def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -
     turns, deck_rows = fold.turns[in_deck], deck_rows[in_deck]
     if not len(turns):
         return []
+    turns = replace(turns, clues=_one_spelling_each(turns))
     words = rng.permutation(np.unique(turns.clues))[:most_words]
     pair_features = start.copy_with({}, fold.memory).pair_features(turns)
     kinds = _kinds_of(start, turns, turns.clues.ravel(), turns.targets().ravel()).reshape(turns.clues.shape)
@@ -191,3 +194,11 @@ def _word_batches(start: Cracker, fold: Fold, most_words: int, rng: Generator) -
         arrays = features, word, own, others, kinds[turn, place]
         batches.append(_WordBatch(*map(torch.from_numpy, arrays)))
     return batches
+
+
+def _one_spelling_each(turns: TurnBatch) -> Integers:
+    """The clues, with one number for all spellings of a word. Else random capitals would fill the sample of words."""
+    distinct, positions = np.unique(turns.clues, return_inverse=True)
+    first_spelling: dict[str, int] = {}
+    texts = map(folded, turns.lexicon.texts(distinct))
+    return np.array([*map(first_spelling.setdefault, texts, distinct.tolist())])[positions]

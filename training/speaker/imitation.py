@@ -15,6 +15,7 @@ from dwenv.agents.vectors import load_vectors
 from dwenv.errors import DwenvError
 from dwenv.files.text import PathLike
 from dwenv.replays.reading import read_games
+from dwenv.replays.sample import find_data
 from dwenv.training.networks import minimise
 from dwenv.training.revealed import RevealedTurns
 from dwenv.training.speaker.ppo import ActorCritic
@@ -28,7 +29,9 @@ _SHARPNESS = 20.0
 
 def recorded_turns(path: PathLike, lang: str, deck: Deck, vocabulary: Vocabulary, held_out: Deck | None) -> TurnBatch:
     """With their clues and codes. None has a held-out keyword."""
-    turns = RevealedTurns.of(islice(read_games(path, split="train"), _MOST_GAMES), deck, vocabulary).turns
+    turns = RevealedTurns.of(
+        islice(read_games(find_data(path, lang), split="train"), _MOST_GAMES), deck, vocabulary
+    ).turns
     if turns.lang != lang:
         raise DwenvError(f"{path}: its games are in {turns.lang}, and the training in {lang}")
     if held_out:

@@ -16,7 +16,7 @@ from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.network import WEIGHTS, load_networks, reading_arrays, save_arrays, save_networks
 from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
-from dwenv.files.formats import read_json, short_checksum, write_json
+from dwenv.files.formats import read_json, short_checksum, stored_version, write_json
 from dwenv.words import Deck, Vocabulary, bundled_deck
 
 CONFIG_FILE, WEIGHTS_FILE, MEMORY_FILE, ADVISER_FOLDER = FILES = "cracker.json", "cracker.npz", "memory.npz", "adviser"
@@ -37,6 +37,8 @@ def save_cracker(cracker: Cracker, folder: Path) -> None:
 
 
 def load_cracker(folder: Path) -> Cracker:
+    if (folder / CONFIG_FILE).is_file() and stored_version(folder / CONFIG_FILE) == 1:
+        raise DwenvError(f"{folder}: a cracker of format 1 plays as cracker,path={folder}, but cannot learn any more")
     config = read_json(folder / CONFIG_FILE, CrackerConfig, VERSION)
     with reading_arrays(folder / MEMORY_FILE) as arrays:
         texts = msgspec.json.decode(arrays["texts"].tobytes(), type=tuple[str, ...])

@@ -3,6 +3,7 @@ import html
 import json
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -12,7 +13,7 @@ import pytest
 from support import ROOT
 
 import dwenv
-from dwenv.agents import Agent, EmbeddingAgent, compose
+from dwenv.agents import Agent, EmbeddingAgent, Provenance, compose
 from dwenv.evaluation import benchmark, export_rows, report
 from dwenv.evaluation.benchmarking.protocol import make_protocol
 from dwenv.evaluation.runs.users_code import loaded_reserved_data
@@ -27,6 +28,9 @@ NAME = "<b>50%_&"
 class CannotGuess(controls.Codebook):
     def decode(self, view, rng):
         raise KeyError("no decoder here")
+
+    def provenance(self, lang):
+        return Provenance(("openai-community/gpt2",))
 
 
 @pytest.fixture(scope="module")
@@ -54,15 +58,16 @@ def test_it_keeps_earlier_entrants_and_gives_every_figure(made):
     assert codebook["survived"] < 1.3 and result.comparisons[0].interval[0] > 2
 
 
-def test_an_entrant_whose_guesses_raise_is_told_so(made):
+def test_an_entrant_is_told_if_its_guesses_raise_or_it_shares_a_model_with_judge(made):
     score = made[0].entrants[1]
-    assert score.reads is None and score.cracks < 0.15
+    assert score.reads is None and score.cracks < 0.15 and "gpt2 with judge" in score.flags[-1]
     assert any("as decoder" in warning and "no decoder here" in warning for warning in made[0].warnings)
 
 
 def test_replay_export_and_the_report_show_the_guesses_that_were_scored(made, copy, dwenv_cli):
     score = made[0].entrants[0]
     rows = [row for row in export_rows(copy) if row["encoder"] == NAME]
+    assert {row["seed"] for row in rows} == {0}
     assert len(rows) == 1000 and {row["interceptor"] for row in rows} == {score.best_attacker}
     assert np.mean([row["decoded"] for row in rows]) == pytest.approx(score.decoded)
     assert np.mean([row["intercepted"] for row in rows if row["interceptable"]]) == pytest.approx(score.cracked)
@@ -100,6 +105,24 @@ def test_a_users_attacker_studies_through_fit_and_can_lower_the_figure(made, cop
     assert later.entrants[1] == codebook and "random has not met the attacker 'Studious'" in later.warnings[-1]
 
 
+def test_a_weaker_or_a_broken_attacker_never_raises_a_figure_or_spoils_the_folder(copy, tmp_path):
+    class Broken(Agent):
+        def intercept(self, view, rng):
+            raise KeyError("not yet written")
+
+    def attacked(attacker, **options):
+        attacker.name = "mine"
+        return benchmark(lang="en", small=True, attackers=attacker, **options).entrants[0]
+
+    shutil.rmtree(next(copy.glob("entrants/-b-50*")))
+    strong = attacked(controls.OptimalAttacker(), out=copy)
+    with pytest.raises(dwenv.DwenvError, match="'mine' failed 875 of 875 guesses"):
+        attacked(Broken(), out=copy)
+    weak = attacked(Agent(), sources=copy, out=tmp_path / "merged")
+    assert (weak.cracked, weak.best_attacker, weak.flags) == (strong.cracked, "mine (earlier)", strong.flags)
+    assert weak.cracked == weak.attackers["mine (earlier)"].cracked > 0.2 > weak.attackers["mine"].cracked
+
+
 def test_stored_games_are_scored_again_without_the_entrants_code_and_are_not_trusted(made, copy, tmp_path):
     shutil.rmtree(next(copy.glob("entrants/CannotGuess*")))
     [again] = benchmark(sources=copy, out=tmp_path / "merged").entrants
@@ -118,7 +141,7 @@ def test_stored_games_are_scored_again_without_the_entrants_code_and_are_not_tru
 def test_an_ablation_is_marked_and_so_is_reserved_data_that_only_a_worker_loads(dwenv_cli, tmp_path):
     shutil.copy(ROOT / "benchmarks" / "controls.py", tmp_path / "cheats.py")
     (tmp_path / "deck.txt").write_text("\n".join(dwenv.load_deck(lang="en")[::10]))
-    options = "--small --encoder-only --workers 2 --deck deck.txt --rules meta,rounds=3,slots=3 --seed 4 --out b --json"
+    options = "--small --workers 2 --deck deck.txt --rules meta,rounds=3,slots=3 --seed 4 --out b --json"
     [score] = json.loads(dwenv_cli("benchmark", "cheats:SearchesTheStranger", *options.split())[1])["entrants"]
     assert score["uses_reserved_data"] and not score["comparable"] and score["reads"] is None
     assert "rules, seed, deck" in score["flags"][0] and len(score["rounds"]) == 3
@@ -137,7 +160,14 @@ def test_reserved_data_is_charged_to_whoever_loads_it():
             super().__init__()
             dwenv.agents.make_agent("judge", "en")
 
+    class AsksInAThread(EmbeddingAgent):
+        def __init__(self):
+            super().__init__()
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(dwenv.agents.make_agent, "judge", "en")
+
     watch_reserved_files()
+    assert loaded_reserved_data(AsksInAThread(), None)
     assert loaded_reserved_data(compose(decoder=ReadsTheFile()), None) and loaded_reserved_data(AsksTheJudge(), None)
     honest = controls.Codebook()
     honest.path = RESERVED.parent

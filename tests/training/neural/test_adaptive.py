@@ -35,6 +35,8 @@ def test_it_learns_a_speaker_as_the_games_go_on_and_can_be_saved(tmp_path):
         beliefs, _ = play_a_codebook(envs, 24)
     assert beliefs[-1] > 0.8 and beliefs[-1] > beliefs[0] + 0.3
 
+    (tmp_path / "attacker").mkdir()
+    (tmp_path / "attacker" / "my-policy.pt").touch()
     envs.attacker.save(tmp_path / "attacker")
     assert play_a_codebook(make(f"adaptive,path={tmp_path / 'attacker'}"), 1, seed=5)[0][0] > 0.8
     assert not tournament(f"cracker,path={tmp_path / 'attacker'}", lang="en", deals=2).forfeits

@@ -97,6 +97,21 @@ def code_totals(scores: Array) -> NDArray[np.float64]:
     return totals.T.reshape(*batch, -1)
 
 
+def scores_of_best_codes(code_logits: Array, slots: int, length: int) -> Array:
+    """From (turns, codes) to (turns, clues, slots): the logit of the best code that pairs that clue with that slot.
+
+    The code with the highest total of these scores is then the code with the highest logit.
+    """
+    best = np.ascontiguousarray(code_logits.T)[_codes_with_cell(slots, length)].max(axis=1)
+    return np.asarray(best.T.reshape(-1, length, slots))
+
+
+@cache
+def _codes_with_cell(slots: int, length: int) -> Integers:
+    """(clues x slots, the codes that hold each)."""
+    return np.array([np.flatnonzero((code_cells(slots, length) == cell).any(axis=1)) for cell in range(length * slots)])
+
+
 @cache
 def code_cells(slots: int, length: int) -> Integers:
     """(codes, clues): where each code's scores lie in a flattened table of clues x slots."""

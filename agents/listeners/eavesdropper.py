@@ -45,6 +45,22 @@ class Eavesdropper:
         """(turns, slots, its own deck)."""
         return posterior.posterior(self._ratios, replace(turns, deck=self.deck), _kind_weights(turns))
 
+    def posteriors_by_round(self, turns: TurnBatch) -> Floats:
+        """(turns, rounds, slots, its own deck): its posterior before each round of the history."""
+        ratios, [rows] = self._ratios.locate(turns.lexicon, turns.history)
+        posteriors = np.ones((len(turns), rows.shape[2], rows.shape[1], len(self.deck)), np.float32)
+        for round in range(1, rows.shape[2]):
+            weight = _RELIABILITY * (turns.history[:, :, round - 1, None, None] != turns.lexicon.empty)
+            other, own = np.moveaxis(1 + weight * (ratios[rows[:, :, round - 1]] - 1), 2, 0)
+            posteriors[:, round] = posteriors[:, round - 1] * own * other.prod(axis=1, keepdims=True)
+            posteriors[:, round] /= posteriors[:, round].mean(axis=2, keepdims=True)
+            posteriors[:, round] += 1e-12
+        return posteriors / np.float32(len(self.deck))
+
+    def own_ratios(self, words: Sequence[str]) -> Floats:
+        """(words, its own deck)."""
+        return self._ratios_of(words)[:, posterior.OWN]
+
     def _ratios_of(self, words: Sequence[str]) -> Floats:
         """(words, 2, deck), as `dwenv.agents.listeners.posterior` defines them."""
         cosines = self.table.embed(words) @ neighbours(self.table, self.deck).vectors.T
@@ -65,6 +81,21 @@ def usage(fit: Floats) -> Floats:
     odds = _LEAST_USAGE + expit((fit - USUAL_FIT) / _FIT_SOFTNESS)
     shares: Floats = odds / odds.sum(axis=1, keepdims=True)
     return shares
+
+
+def word_fit(ratings: Ratings, words: Sequence[str], deck: Deck) -> Floats:
+    """(words, deck): an attribute's fit by the ratings, and any other word's by its cosine."""
+    table = ratings.tables[-1]
+    fit = fit_by_cosine(table.embed(words) @ neighbours(table, deck).vectors.T)
+    for row, column in enumerate(map(ratings.attributes.find, words)):
+        if column is not None:
+            fit[row] = _deck_fit(ratings, deck)[:, column]
+    return fit
+
+
+@lru_cache(maxsize=8)
+def _deck_fit(ratings: Ratings, deck: Deck) -> Floats:
+    return ratings.fit(deck)
 
 
 def fit_by_cosine(cosines: Floats) -> Floats:

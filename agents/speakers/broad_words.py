@@ -16,9 +16,9 @@ from dwenv.agents.vectors.table import Floats
 from dwenv.words import Deck, Vocabulary, broad_vocabulary, bundled_vocabulary
 from dwenv.words.spelling import resembles
 
-ATTRIBUTES, NEAR_WORDS = 36, 4
+ATTRIBUTES, NEAR_WORDS = 44, 4
 # Attributes are ranked by fit + _BREADTH_PRIORITY x log(breadth).
-_BREADTH_PRIORITY = 0.1
+_BREADTH_PRIORITY = 0.2
 # Near words come from this many of the commonest words.
 COMMON_WORDS = 10_000
 _SHORTLIST = np.dtype([("word", "i4"), ("attribute", "i4"), ("own ratio", "f4")])

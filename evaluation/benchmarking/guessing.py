@@ -73,7 +73,10 @@ def guess(
 
 
 def attack(name: str, attacker: Agent, games: Sequence[Record], protocol: Protocol, share: float = 1) -> Guesses:
-    """The attacker's guesses at the validation and trial games. It studies this share of the study games."""
+    """The attacker's guesses at the validation and trial games.
+
+    If it studies only a `share` of the study games, that is a check, for which the validation games are enough.
+    """
     guesses = Guesses(name)
     for fold, split in enumerate(protocol.splits(games)):
         study = [games[number] for number in split.study[: round(share * len(split.study))]]
@@ -86,5 +89,6 @@ def attack(name: str, attacker: Agent, games: Sequence[Record], protocol: Protoc
             raise DwenvError(f"the attacker {name!r} could not study: {describe_error(error)}") from error
         if not isinstance(studied, Agent):
             raise DwenvError(f"the attacker {name!r}: fit must return an Agent, not {studied!r:.40}")
-        guess(guesses, studied, "interceptor", games, sorted({*split.validation, *split.trial}))
+        attacked = {*split.validation, *split.trial} if share == 1 else split.validation
+        guess(guesses, studied, "interceptor", games, sorted(attacked))
     return guesses

@@ -28,9 +28,9 @@ WITHDRAWN = (
 JUDGE, STRANGER = "judge", "stranger"
 # It intercepts during play, to decide the tokens that the encoder sees. It counts as an attacker too.
 OPPONENT = "embedding"
-STRONGEST, UNSTUDIED = "strongest", "unstudied"
+STUDIED, BAYESIAN, UNSTUDIED = "studied", "bayesian", "unstudied"
 READERS = {STRANGER: "embedding,vectors=stranger"}
-ATTACKERS = {kind: f"attacker,kind={kind}" for kind in (STRONGEST, UNSTUDIED, "no-deck", "spelling")}
+ATTACKERS = {kind: f"attacker,kind={kind}" for kind in (STUDIED, BAYESIAN, UNSTUDIED, "no-deck", "spelling")}
 WITHOUT_DECK = ("no-deck", "spelling", OPPONENT)
 LEAST_STUDY = 10
 
@@ -104,7 +104,8 @@ _FROZEN = {
             "judge": "797852748bd1",
             "embedding": "09c91c84ef85",
             "stranger": "d9578ca6829a",
-            "strongest": "036e3a1bebd5",
+            "studied": "036e3a1bebd5",
+            "bayesian": "f954179fad4e",
             "unstudied": "bb38130da73e",
             "no-deck": "09eb75530972",
             "spelling": "f31585b6f1c8",
@@ -118,7 +119,8 @@ _FROZEN = {
             "judge": "1073bf640611",
             "embedding": "a4748aa7cb57",
             "stranger": "d205f86457ea",
-            "strongest": "269706b4a207",
+            "studied": "269706b4a207",
+            "bayesian": "c3ee7489dd0f",
             "unstudied": "5d63561f5e42",
             "no-deck": "3ca3dcd3f292",
             "spelling": "363088e684ae",

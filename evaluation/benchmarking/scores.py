@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dwenv.agents.interface.lexicon import Integers
 from dwenv.evaluation.benchmarking.guessing import NO_GUESS, Guesses
-from dwenv.evaluation.benchmarking.protocol import JUDGE, OPPONENT, STRONGEST, WITHOUT_DECK, Protocol
+from dwenv.evaluation.benchmarking.protocol import BAYESIAN, JUDGE, OPPONENT, UNSTUDIED, WITHOUT_DECK, Protocol
 from dwenv.evaluation.benchmarking.results import ListenerScore, Round
 from dwenv.evaluation.statistics.intervals import Interval, mean_interval, rate_interval
 from dwenv.rules.records import Record
@@ -20,6 +20,8 @@ Figure = tuple[float, Interval]
 _STEEP_RISE, _STEEP_RISE_WHEN_SMALL, _LARGE_GAP = 0.03, 0.10, 0.05
 # A gap between sets of games must also exceed this many standard errors.
 _GAP_IN_ERRORS = 3.5
+# An entrant that survives no longer than this is cracked so well that a better attacker would change little.
+_FEW_ROUNDS = 3
 
 
 class Attack(NamedTuple):
@@ -79,11 +81,11 @@ class Scorer:
     def forfeited(self) -> float:
         return float(self._is_forfeit[self.trial].mean())
 
-    def flags(self, after_less_study: Guesses, judged_again: Guesses | None) -> Iterator[str]:
+    def flags(self, learner: str, after_less_study: Guesses, judged_again: Guesses | None) -> Iterator[str]:
         """Signs that the figures may be too good. Each is a sentence that follows the entrant's name."""
         more, less = (
-            self._cracked(intercepts)[self.trial][:, self._is_interceptable].mean(axis=1)
-            for intercepts in (self._intercepts[STRONGEST], self._as_array(after_less_study))
+            self._cracked(intercepts)[list(after_less_study.codes)][:, self._is_interceptable].mean(axis=1)
+            for intercepts in (self._intercepts[learner], self._as_array(after_less_study))
         )
         rise, (least_rise, _) = _mean(more - less)
         if least_rise > 0 and rise > (_STEEP_RISE_WHEN_SMALL if self._protocol.folds else _STEEP_RISE):
@@ -92,6 +94,9 @@ class Scorer:
                 f"may be overrated: cracking still rises steeply with the size of the study, "
                 f"by {100 * rise:.0f} points over {smaller}."
             )
+        if self.survived.mean() > _FEW_ROUNDS and (self._intercepts[BAYESIAN] == self._intercepts[UNSTUDIED]).all():
+            cause = "in the few games of the small size" if self._protocol.folds else "in these games"
+            yield f"may be overrated: the attacker {BAYESIAN}, often the best, could not model it {cause}."
         if not self._protocol.folds:
             yield from self._differences_in_trial()
         # Another machine may round a near tie the other way.

@@ -15,7 +15,7 @@ from dwenv.errors import DwenvError
 from dwenv.evaluation.benchmarking import protocol as frozen
 from dwenv.evaluation.benchmarking.folder import ENTRANTS, EntrantFolder, Kind
 from dwenv.evaluation.benchmarking.guessing import Guesses, attack, guess
-from dwenv.evaluation.benchmarking.protocol import JUDGE, STRONGEST, Protocol, checksum_of
+from dwenv.evaluation.benchmarking.protocol import JUDGE, Protocol, checksum_of
 from dwenv.evaluation.benchmarking.results import Benchmark, Comparison, Score
 from dwenv.evaluation.benchmarking.scores import Scorer, as_fields, share_guessed
 from dwenv.evaluation.runs.plan import Plan
@@ -28,7 +28,7 @@ from dwenv.rules.sets import rule_set
 from dwenv.seeds import seat_rng
 from dwenv.words import Deck, load_deck
 
-_LESS_STUDY = "strongest, after less study"
+_LESS_STUDY = "after less study"
 _STORED_FIGURES = {"decoder": "reads", "interceptor": "cracks"}
 
 
@@ -85,7 +85,7 @@ def score_entrant(
     uses_reserved_data = _uses_reserved_data(entrant, plan)
     flags = [
         *_flags(differences, uses_reserved_data, scorer.forfeited(), games),
-        *scorer.flags(checks[_LESS_STUDY], checks.get(JUDGE)),
+        *scorer.flags(_best_learner(attackers, games), checks[_LESS_STUDY], checks.get(JUDGE)),
         *_failure_flags(stored, attackers | readers),
     ]
     if not uses_reserved_data and (shared := set(plan.agents[name].models) & set(plan.agents[JUDGE].models)):
@@ -149,14 +149,19 @@ def _add_own_guesses(
         if is_due("reader", name):
             entrant.save_guesses("reader", guess(Guesses(name), agent(spec), "decoder", games, trial))
     if is_due("check", _LESS_STUDY):
-        strongest = agent(frozen.ATTACKERS[STRONGEST])
-        entrant.save_guesses("check", attack(_LESS_STUDY, strongest, games, protocol, 0 if protocol.folds else 1 / 4))
+        learner = agent(frozen.ATTACKERS[_best_learner(entrant.guesses("attacker"), games)])
+        entrant.save_guesses("check", attack(_LESS_STUDY, learner, games, protocol, 0 if protocol.folds else 1 / 4))
     if again:
         seat = rules.seat("red", "decoder", 0)
         judged = guess(
             Guesses(JUDGE), agent(JUDGE), "decoder", games, trial, lambda n: seat_rng(plan.series, n, 0, seat)
         )
         entrant.save_guesses("check", judged)
+
+
+def _best_learner(attackers: Mapping[str, Guesses], games: Sequence[Record]) -> str:
+    """Of the two attackers that gain the most from their study."""
+    return max((frozen.STUDIED, frozen.BAYESIAN), key=lambda name: attackers[name].count_right(games))
 
 
 def _check_deals(

@@ -31,7 +31,8 @@ def attacker(is_right=lambda game, round: False):
 
 
 def scorer(played, **attackers):
-    return Scorer(PROTOCOL, played, dict.fromkeys(("strongest", "no-deck", "spelling"), attacker()) | attackers)
+    weak = dict.fromkeys(("studied", "unstudied", "no-deck", "spelling"), attacker())
+    return Scorer(PROTOCOL, played, weak | {"bayesian": attacker(lambda game, round: round == 0)} | attackers)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_the_attacker_is_chosen_on_validation_and_never_turn_by_turn():
     odd = attacker(lambda game, round: round % 2)
     even = attacker(lambda game, round: round % 2 == 0)
     lucky = attacker(lambda game, round: game in TRIAL)
-    scored = scorer(games(), strongest=even, spelling=lucky, mine=odd)
+    scored = scorer(games(), studied=even, spelling=lucky, mine=odd)
     figures = {name: value for name, (value, _) in scored.figures().items()}
     assert scored.best.attacker == "mine" and dict(scored.attackers())["spelling"].cracked == 1
     assert figures == pytest.approx(
@@ -64,16 +65,18 @@ def test_the_attacker_is_chosen_on_validation_and_never_turn_by_turn():
 
 def test_a_figure_that_may_be_too_good_is_flagged():
     half = attacker(lambda game, round: game % 2)
-    assert not list(scorer(games(), strongest=half).flags(half, None))
-    [flag] = scorer(games(), strongest=half).flags(attacker(lambda game, round: game % 4 == 1), None)
+    assert not list(scorer(games(), studied=half).flags("studied", half, None))
+    [flag] = scorer(games(), studied=half).flags("studied", attacker(lambda game, round: game % 4 == 1), None)
     assert "rises steeply" in flag
-    flag, _ = scorer(games(lambda game, round: game in TRIAL or round % 2)).flags(attacker(), None)
+    flag, _ = scorer(games(lambda game, round: game in TRIAL or round % 2)).flags("studied", attacker(), None)
     assert "unlike the study" in flag and "+50" in flag
     misled_in_trial = attacker(lambda game, round: game not in TRIAL)
-    [flag] = scorer(games(), strongest=misled_in_trial).flags(misled_in_trial, None)
+    [flag] = scorer(games(), studied=misled_in_trial).flags("studied", misled_in_trial, None)
     assert "6.0 rounds more than on validation" in flag
-    [flag] = scorer(games()).flags(attacker(), half)
+    [flag] = scorer(games()).flags("studied", attacker(), half)
     assert "not those of this judge" in flag
+    [flag] = scorer(games(), bayesian=attacker()).flags("studied", attacker(), None)
+    assert "could not model it" in flag
 
 
 @pytest.mark.parametrize("size", ["full", "small"])

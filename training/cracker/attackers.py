@@ -5,19 +5,22 @@ from typing import Literal
 
 from numpy.random import Generator
 
-from dwenv.agents.interface.agent import Provenance
+from dwenv.agents.interface.agent import Agent, Provenance
 from dwenv.agents.interface.composed import ComposedAgent
+from dwenv.agents.listeners.bayesian.interceptor import STEPS
 from dwenv.agents.listeners.cracker.files import StoredCracker
 from dwenv.agents.players.embedding import EmbeddingAgent
 from dwenv.files.formats import short_checksum
 from dwenv.rules.records import Record
+from dwenv.training.cracker.cloning import clone
 from dwenv.training.cracker.fitting import STUDY, study
 from dwenv.training.revealed import RevealedTurns
 from dwenv.words import Deck, Vocabulary
 
-# The folder of each one's shipped weights. `unstudied` is `strongest` before it has studied.
+# The folder of each one's shipped weights. `unstudied` is `studied` before it has studied.
 WEIGHTS = {
-    "strongest": "reserved-cracker",
+    "studied": "reserved-cracker",
+    "bayesian": "reserved-cracker",
     "unstudied": "reserved-cracker",
     "no-deck": "reserved-cracker-no-deck",
     "spelling": "spelling-cracker",
@@ -35,14 +38,23 @@ class StudyingCracker(StoredCracker):
         recipe = Provenance((), {"recipe": short_checksum(repr(STUDY).encode())})
         return Provenance.union([super().provenance(lang), recipe])
 
-    def fit(self, games: Sequence[Record], rng: Generator) -> StoredCracker:
+    def fit(self, games: Sequence[Record], rng: Generator) -> StoredCracker | Agent:
         revealed = RevealedTurns.of(games, self._deck)
         return StoredCracker(study(self.cracker(revealed.turns.lang), revealed, rng))
 
 
-def attacker(kind: Literal["strongest", "unstudied", "no-deck", "spelling"] = "strongest") -> ComposedAgent:
+class CloningCracker(StudyingCracker):
+    """It studies by cloning the speaker. If the games do not suit that, it stays the cracker that it was."""
+
+    def provenance(self, lang: str) -> Provenance:
+        return Provenance.union([super().provenance(lang), Provenance((), {"sampler": f"{STEPS} steps"})])
+
+    def fit(self, games: Sequence[Record], rng: Generator) -> StoredCracker | Agent:
+        return clone(games, self._deck, rng) or self
+
+
+def attacker(kind: Literal["studied", "bayesian", "unstudied", "no-deck", "spelling"] = "studied") -> ComposedAgent:
     """It intercepts as that attacker, and otherwise plays as `embedding`."""
     embedding = EmbeddingAgent()
-    return ComposedAgent(
-        embedding, embedding, (StoredCracker if kind == "unstudied" else StudyingCracker)(WEIGHTS[kind])
-    )
+    interceptor = {"unstudied": StoredCracker, "bayesian": CloningCracker}.get(kind, StudyingCracker)
+    return ComposedAgent(embedding, embedding, interceptor(WEIGHTS[kind]))

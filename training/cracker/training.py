@@ -85,7 +85,7 @@ def train_cracker(
         options |= {"deals": games, "out": Path(out, _GAMES_FOLDER), "progress": progress, "on_estimate": on_estimate}
         # The live guessers only decide the tokens that the encoder sees.
         run = Run.of_one_team("training", speaker, "broad", "embedding", **options)
-    start = bundled_cracker(WEIGHTS["strongest"] if stranger else "public-cracker", lang)
+    start = bundled_cracker(WEIGHTS["studied"] if stranger else "public-cracker", lang)
     _check_deck(start, keywords, Deck(dealt))
     settings |= {"lang": lang, "deck": keywords.checksum}
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from scipy.special import softmax
 
 from dwenv.agents.interface.lexicon import Array, Integers, WordCache, positions_in
-from dwenv.agents.interface.parts import code_cells
+from dwenv.agents.interface.parts import code_cells, scores_of_best_codes
 from dwenv.agents.interface.turns import TurnBatch, in_parts
 from dwenv.agents.listeners import posterior
 from dwenv.agents.listeners.cracker.likelihood import PairFeatures, likelihood_ratios
@@ -85,11 +85,7 @@ class Cracker:
         return int(self.networks["likelihood"].layers[-1].shape[1]) - 1
 
     def scores(self, turns: TurnBatch) -> Floats:
-        """For each clue and slot, the logit of the best code that pairs them. So the best total is the best code."""
-        length, slots = turns.clues.shape[1], turns.history.shape[1]
-        by_code = np.ascontiguousarray(self.code_logits(turns).T)
-        best: Floats = by_code[_codes_with_cell(slots, length)].max(axis=1)
-        return best.T.reshape(-1, length, slots)
+        return scores_of_best_codes(self.code_logits(turns), turns.history.shape[1], turns.clues.shape[1])
 
     def code_logits(self, turns: TurnBatch) -> Floats:
         """(turns, codes)."""
@@ -246,12 +242,6 @@ def check_deck_size(deck: Deck) -> None:
 def _with_gap_to_best(features: Array) -> list[Array]:
     """The features, and each minus its largest value over the slots."""
     return [features, features - features.max(axis=2, keepdims=True)]
-
-
-@cache
-def _codes_with_cell(slots: int, length: int) -> Integers:
-    """(clues x slots, the codes that hold each)."""
-    return np.array([np.flatnonzero(column) for column in code_cell_matrix(slots, length).T])
 
 
 @lru_cache(maxsize=4)

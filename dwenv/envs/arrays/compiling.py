@@ -20,9 +20,10 @@ _caching: Any = caching
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-def inlined(function: Function) -> Function:
+def inlined(function: Function, **options: Any) -> Function:
     """A helper that only kernels can call."""
-    return _numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
+    options |= {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return _numba.njit(**_OPTIONS, **options)(function)  # type: ignore[no-any-return]
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -37,6 +38,11 @@ def kernel(function: Function, **options: Any) -> Function:
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be taken in any order, which lets them use vector instructions."""
     return kernel(function, fastmath={"reassoc", "contract"})
+
+
+def summing_helper(function: Function) -> Function:
+    """The same, for a helper that only kernels can call."""
+    return inlined(function, fastmath={"reassoc", "contract"})
 
 
 def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:

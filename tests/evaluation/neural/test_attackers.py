@@ -3,6 +3,7 @@
 import controls
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import dwenv
 from dwenv.agents import make_agent
@@ -14,7 +15,7 @@ TRIED = 200
 
 
 def play(speaker, studied, **options):
-    options |= {"deals": TRIED + studied, "lang": "en", "rules": "dogwhistle,players=3,rounds=4"}
+    options = {"deals": TRIED + studied, "lang": "en", "rules": "dogwhistle,players=3,rounds=4"} | options
     return Run.of_one_team("training", speaker, "random", "random", **options).in_order()
 
 
@@ -23,12 +24,45 @@ def cracked(attacker, games, deck=None):
     return share_guessed(guess(Guesses(""), studied, "interceptor", games, range(TRIED)), games)[0]
 
 
-def test_the_strongest_comes_within_three_points_of_the_optimal_attacker():
+def test_the_learners_come_within_three_points_of_the_optimal_attacker():
     deck = dwenv.load_deck(lang="en")[::12]
     games = play(controls.Codebook(), 1500, deck=deck)
     optimal = cracked(controls.OptimalAttacker(), games, deck)
-    assert optimal > 0.2 and cracked("attacker", games, deck) > optimal - 0.03
+    assert optimal > 0.2
+    assert min(cracked(f"attacker,kind={kind}", games, deck) for kind in ("studied", "bayesian")) > optimal - 0.03
     assert cracked("attacker,kind=no-deck", games, deck) < optimal - 0.03
+
+
+def test_the_bayesian_attacker_beats_the_cracker_on_broad_even_if_every_clue_is_decorated():
+    def decorated(game, number):
+        turns = [replace(turn, clues=tuple(f"{clue} {number}" for clue in turn.clues)) for turn in game.turns]
+        return replace(game, turns=tuple(turns))
+
+    deck = dwenv.load_deck(lang="en")[::4]
+    games = play("broad", 1000, deck=deck)
+    disguised = [decorated(game, number) for number, game in enumerate(games)]
+    assert cracked("attacker,kind=bayesian", disguised, deck) > cracked("attacker", games, deck) + 0.05
+
+
+def test_the_bayesian_attacker_takes_other_rules_and_forfeits_and_each_turn_by_itself():
+    class Forfeits(controls.Codebook):
+        def encode(self, view, rng):
+            return super().encode(view, rng) if rng.random() < 0.9 else []
+
+    deck = dwenv.load_deck(lang="en")[::24]
+    games = play(Forfeits(), 500, deck=deck, rules="dogwhistle,players=3,rounds=5,slots=5,code_length=2")
+    attacker = make_agent("attacker,kind=bayesian", "en", deck=deck).fit(games[TRIED:], np.random.default_rng(0))
+    views, turns = zip(*(pair for game in games[:TRIED] for pair in game.views("interceptor")), strict=True)
+    guesses = attacker.intercept_batch(views, [None] * len(views))
+    optimal = make_agent(controls.OptimalAttacker(), "en", deck=deck).intercept_batch(views, [None] * len(views))
+    codes = [turn.code for turn in turns]
+    assert np.equal(guesses, codes).all(axis=1).mean() > np.equal(optimal, codes).all(axis=1).mean() - 0.04 > 1 / 20
+    assert [attacker.intercept(view, None) for view in views[:20]] == guesses[:20]
+
+
+def test_the_bayesian_attacker_stays_a_cracker_if_the_games_are_few_or_the_words_are_many():
+    attacker, rng = make_agent("attacker,kind=bayesian", "en"), np.random.default_rng(0)
+    assert attacker.fit(play("broad", 0), rng) is attacker and attacker.fit(play("random", 400), rng) is attacker
 
 
 def test_a_decoy_by_place_and_noise_in_round_1_are_seen_through():
@@ -41,9 +75,9 @@ def test_a_decoy_by_place_and_noise_in_round_1_are_seen_through():
 
 def test_a_slot_that_spelling_gives_away_is_found():
     games = play(controls.SlotByInitial(), 200, vocabulary=3000)
-    assert min(cracked(f"attacker,kind={kind}", games) for kind in ("strongest", "spelling")) > 0.95
+    assert min(cracked(f"attacker,kind={kind}", games) for kind in ("studied", "spelling")) > 0.95
 
 
-@pytest.mark.parametrize("kind", ["strongest", "unstudied", "no-deck", "spelling"])
+@pytest.mark.parametrize("kind", ["studied", "unstudied", "no-deck", "spelling"])
 def test_random_clues_stay_at_chance(kind):
     assert cracked(f"attacker,kind={kind}", play("random", 200, vocabulary=1000)) < 0.07

@@ -83,8 +83,8 @@ def test_replay_export_and_the_report_show_the_guesses_that_were_scored(made, co
 
     best = next(csv.DictReader((copy / "results.csv").open(encoding="utf-8-sig")))
     assert (best["agent"], float(best["survived"])) == (NAME, score.survived)
-    assert dwenv_cli("export", copy, "--out", "table.tex")[0] == 0
-    assert rf"{{<b>50\%\_\&}} & {score.survived:.2f} (" in (copy.parent / "table.tex").read_text()
+    assert dwenv_cli("export", copy, "--out", "table.tex")[0] == 0 and "could not model it" in score.flags[0]
+    assert rf"{{<b>50\%\_\&}}$^\dagger$ & {score.survived:.2f} (" in (copy.parent / "table.tex").read_text()
 
 
 def test_a_users_attacker_studies_through_fit_and_can_lower_the_figure(made, copy):

@@ -6,6 +6,7 @@ It samples the clues one at a time, each given the others (Gibbs sampling), with
               - secrecy x CODE_SECRECY x log (an eavesdropper's belief in the true code / chance)
               + secrecy x KEYWORD_SECRECY x log (the share of the deck that the clue fits)
 
+Above a secrecy of 1, the utility is divided by the secrecy, since sharper choices would tell an attacker more.
 A trained speaker makes the same draft, and then revises each clue with a network's output added to the utility.
 """
 
@@ -29,7 +30,8 @@ from dwenv.agents.vectors.table import Floats
 from dwenv.errors import DwenvError
 from dwenv.rules.sets import codes_of
 
-READABILITY, CODE_SECRECY, KEYWORD_SECRECY = 26.0, 4.5, 3.0
+# Larger weights would make its choices more predictable, and so tell a Bayesian attacker more.
+READABILITY, CODE_SECRECY, KEYWORD_SECRECY = 8.0, 2.0, 3.0
 # Misleading an eavesdropper further than this earns nothing, since one that has studied the speaker would notice.
 _LEAST_LOG_CRACKED = -1.0
 # The teammate is modelled as choosing a slot with odds (_LEAST_FIT + fit) ^ _READER_SHARPNESS.
@@ -73,12 +75,14 @@ FEATURES = (
 class Choices(NamedTuple):
     """`clues` is (turns, clues). The others describe the last sweep, which visited the places in this `order`.
 
-    `picks` is (turns, clues). `words` and `utility` are (turns, clues, candidates), and `features` has `FEATURES` too.
+    `picks` and their `probabilities` are (turns, clues). `words` and `utility` are (turns, clues, candidates), and
+    `features` has `FEATURES` too.
     """
 
     clues: Integers
     order: Integers
     words: Integers
+    probabilities: Floats
     picks: Integers
     utility: Floats
     features: Floats
@@ -143,12 +147,12 @@ class BroadSpeaker:
         return broad_words(self._ratings or public_ratings(turns.lang), turns.lang, turns.vocabulary, turns.deck)
 
     def _sample(self, search: "_Search", order: Integers, draws: Array, with_features: bool) -> Choices:
-        utilities, features = [], []
+        utilities, features, probabilities = [], [], np.empty(order.shape, np.float32)
         for sweep, place in np.ndindex(draws.shape[1:]):
             is_last_sweep, terms = sweep == _SWEEPS - 1, search.terms(place)
             leak = CODE_SECRECY * np.maximum(terms["log_cracked_over_chance"], _LEAST_LOG_CRACKED)
             leak -= KEYWORD_SECRECY * terms["log_breadth"]
-            utility = READABILITY * terms["log_decoded"] - self.secrecy * leak
+            utility = (READABILITY * terms["log_decoded"] - self.secrecy * leak) / max(self.secrecy, 1.0)
             # Near words reveal the keyword, so the plain search avoids them. A network can learn when they are useful.
             fits_poorly = terms["own_fit"] < _LEAST_OWN_FIT
             utility -= np.float32(_POOR_FIT_PENALTY) * (fits_poorly | (terms["is_near_word"] & (self.network is None)))
@@ -159,10 +163,11 @@ class BroadSpeaker:
                 if with_features:
                     utilities.append(utility)
                     features.append(seen)
-            search.pick(place, _draw(logits, self.temperature, draws[:, sweep, place]))
+            picks, probabilities[:, place] = _draw(logits, self.temperature, draws[:, sweep, place])
+            search.pick(place, picks)
         nothing = np.zeros((len(draws), 0), np.float32)
         described: list[Array] = [np.stack(each, axis=1) if each else nothing for each in (utilities, features)]
-        return Choices(search.clues(), order, search.words, search.picks, *described)
+        return Choices(search.clues(), order, search.words, probabilities, search.picks, *described)
 
 
 class _Search:
@@ -269,12 +274,14 @@ class _Search:
         return np.moveaxis(features, 0, -1)
 
 
-def _draw(logits: Floats, temperature: float, uniform: Array) -> Integers:
-    """A sample from each row's softmax, by inverting its cumulative sum."""
+def _draw(logits: Floats, temperature: float, uniform: Array) -> tuple[Integers, Array]:
+    """A sample from each row's softmax, by inverting its cumulative sum, and its probability."""
     if not temperature:
-        return np.asarray(logits.argmax(axis=1))
-    weights = np.exp(np.maximum((logits - logits.max(axis=1, keepdims=True)) / temperature, -60)).cumsum(axis=1)
-    return np.asarray((weights < uniform[:, None] * weights[:, -1:]).sum(axis=1))
+        return logits.argmax(axis=1), np.ones(len(logits))
+    weights = np.exp(np.maximum((logits - logits.max(axis=1, keepdims=True)) / temperature, -60))
+    cumulative = weights.cumsum(axis=1)
+    picks = (cumulative < uniform[:, None] * cumulative[:, -1:]).sum(axis=1)
+    return picks, weights[np.arange(len(picks)), picks] / cumulative[:, -1]
 
 
 @cache

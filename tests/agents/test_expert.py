@@ -54,7 +54,7 @@ def test_expert_sees_through_a_fixed_signal_for_each_slot():
 def test_expert_intercepts_as_well_as_the_baseline_where_it_knows_no_keyword(tmp_path):
     deck = dwenv.load_deck(lang="en")
     others = [word for word in dwenv.load_vocabulary(lang="en")[2000:2600] if word not in deck]
-    tournament("embedding", deck=others, deals=120, rules="dogwhistle,rounds=4,tokens=4,players=3", out=tmp_path)
+    tournament("embedding", deck=others, deals=900, rules="dogwhistle,rounds=4,tokens=4,players=3", out=tmp_path)
     games = list(read_games(tmp_path))
     assert guessed("expert", "interceptor", games) > guessed("embedding", "interceptor", games) - 0.03
 

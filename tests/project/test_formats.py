@@ -107,7 +107,7 @@ def test_a_cracker_and_a_speaker_of_format_2():
     assert scores == pytest.approx(np.array(stored), abs=0.01)
     agent = make_agent(f"policy,path={FORMATS / 'speaker-2'}", "en")
     clues = [agent.encode(TO_ENCODE, hashed_rng(seed)) for seed in range(2)]
-    assert clues == [("tropical", "beautiful", "black"), ("small", "dangerous", "black")]
+    assert clues == [("tropical", "colorful", "asia"), ("tropical", "colorful", "black")]
 
 
 def test_a_benchmark_of_version_2():

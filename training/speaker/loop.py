@@ -147,7 +147,8 @@ def _train(
                 # Test, always on the same deals, against an opponent that has just studied the speaker.
                 study(season)
                 speaker = BroadSpeaker(network=actor.policy.network(), ratings=splits[0].shown)
-                rounds = testing.play(speaker, splits[0].decoder, opponent.is_cracked, 1, hashed_rng("speaker's test"))
+                test_rng = hashed_rng("speaker's test")
+                rounds = testing.play(speaker, splits[0].decoder, opponent.chance_to_crack_greedily, 1, test_rng)
                 logged |= {f"{name}/test": value for name, value in measure(rules, rounds).items()}
                 for source, table in zip(settings.test_listeners, test_tables, strict=True):
                     share = share_read_by(CosineListener(table), testing.finished_turns())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from dwenv.agents.interface.parts import Listener, code_totals
 from dwenv.agents.interface.turns import TurnBatch
@@ -23,6 +23,9 @@ from dwenv.training.speaker.rollout import Arena
 
 # An interceptor takes its likeliest code. A softmax at this temperature is a smooth form of that choice.
 _TEMPERATURE = 0.5
+# The chance that the keywords are found is sigmoid((leaked - _LEAK_AT_HALF) / _LEAK_SCALE). These two were fitted, so
+# that `LearningOpponent` cracks each round about as often as the benchmark's Bayesian attacker, which is far slower.
+_LEAK_AT_HALF, _LEAK_SCALE = 1.3, 0.3
 
 
 class Opponent:
@@ -31,12 +34,17 @@ class Opponent:
     def code_logits(self, turns: TurnBatch) -> Floats:
         raise NotImplementedError
 
-    def chance_to_crack(self, turns: TurnBatch) -> Floats:
-        chances: Floats = softmax(self.code_logits(turns.for_interceptor()) / _TEMPERATURE, axis=1)
-        return chances[np.arange(len(turns)), code_numbers(turns)]
+    def chance_to_know_keywords(self, leaked: Floats) -> Floats:
+        """If it knows them, it cracks the code whatever its logits are."""
+        return np.zeros_like(leaked)
 
-    def is_cracked(self, turns: TurnBatch) -> Floats:
-        return np.asarray(self.code_logits(turns.for_interceptor()).argmax(axis=1) == code_numbers(turns), np.float32)
+    def chance_to_crack(self, turns: TurnBatch, leaked: Floats, temperature: float = _TEMPERATURE) -> Floats:
+        chances = softmax(self.code_logits(turns.for_interceptor()) / temperature, axis=1)
+        knows = self.chance_to_know_keywords(leaked)
+        return np.asarray(knows + (1 - knows) * chances[np.arange(len(turns)), code_numbers(turns)])
+
+    def chance_to_crack_greedily(self, turns: TurnBatch, leaked: Floats) -> Floats:
+        return self.chance_to_crack(turns, leaked, temperature=1e-4)
 
     def study(self, speakers: Sequence[BroadSpeaker], decoder: HiddenDecoder, rng: Generator) -> None:
         """At the start of a season."""
@@ -61,7 +69,11 @@ class FixedOpponents(Opponent):
 
 
 class LearningOpponent(Opponent):
-    """A new cracker for each season. It studies games of the `arena`, and then learns from the training games."""
+    """A new cracker for each season. It studies games of the `arena`, and then learns from the training games.
+
+    A cracker misses much of what a speaker's choices reveal, and a policy would learn to leak in just those ways. So
+    this opponent also finds the keywords, with a chance that grows with the information in the clues.
+    """
 
     def __init__(self, arena: Arena) -> None:
         self._arena = arena
@@ -74,6 +86,9 @@ class LearningOpponent(Opponent):
     def code_logits(self, turns: TurnBatch) -> Floats:
         return self._adaptive.cracker.code_logits(turns)
 
+    def chance_to_know_keywords(self, leaked: Floats) -> Floats:
+        return np.asarray(expit((leaked - _LEAK_AT_HALF) / _LEAK_SCALE))
+
     def learn(self, games: RevealedTurns) -> None:
         self._adaptive.learn_codes(games.turns)
         self._adaptive.learn_keywords(games.turns)
@@ -82,5 +97,5 @@ class LearningOpponent(Opponent):
         save_cracker(self._adaptive.cracker, folder)
 
 
-def _never(turns: TurnBatch) -> Floats:
+def _never(turns: TurnBatch, leaked: Floats) -> Floats:
     return np.zeros(len(turns), np.float32)

@@ -21,14 +21,15 @@ from dwenv.training.revealed import RevealedTurns, code_numbers
 from dwenv.training.speaker.listeners import HiddenDecoder
 from dwenv.words import Deck, Vocabulary
 
-# From turns with their clues and codes to (turns,): the probability that each is intercepted.
-Interceptor = Callable[[TurnBatch], Floats]
+# From turns with their clues and codes, and how much each game has leaked (see `leak_of`), to (turns,): the probability
+# that each is intercepted.
+Interceptor = Callable[[TurnBatch, Floats], Floats]
 # A turn's four outcomes, as the tokens that each adds. Here tokens are always those that count against the speaker:
 # (its own miscommunications, the opponent's interceptions).
 OUTCOMES = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 _NOISE_COLUMNS = 64
 # `describe_state` gives this many features for each slot, and then this many for the game.
-SLOT_FEATURES, GAME_FEATURES = 3, 3
+SLOT_FEATURES, GAME_FEATURES = 3, 4
 _ROUNDS_SCALE = 4
 
 
@@ -72,17 +73,20 @@ class Arena:
         sees_interceptions = rng.random((games, 1)) < 0.5
         # A decoder's errors last for the whole game.
         noise = rng.standard_normal((games, _NOISE_COLUMNS, rules.slots), np.float32).repeat(samples, axis=0)
-        state = describe_state(speaker, self._turns.now("encoder", self._games, self._red))
+        leaked, given = np.zeros(games * samples, np.float32), []
+        state = describe_state(speaker, self._turns.now("encoder", self._games, self._red), leaked[::samples])
         for _ in range(rules.rounds):
             turns = self._turns.now("encoder", self._games, self._red)
             turns = turns[self._games.repeat(samples)]
             choices = speaker.choose(turns, rng, with_features=samples > 1)
             turns = replace(turns, clues=choices.clues)
+            given.append(choices.clues)
+            leaked = leaked[::samples].repeat(samples) + leak_of(turns, choices.probabilities, np.array(given))
 
             is_forfeit = (turns.clues == turns.lexicon.empty).any(axis=1)
             decoded = decoder.probabilities(turns, noise)[np.arange(len(turns)), code_numbers(turns)] * ~is_forfeit
-            cracked = np.maximum(interceptor(turns), is_forfeit) * turns.is_interceptable()
-            next_states = describe_state(speaker, turns.after()).reshape(games, samples, -1)
+            cracked = np.maximum(interceptor(turns, leaked), is_forfeit) * turns.is_interceptable()
+            next_states = describe_state(speaker, turns.after(), leaked).reshape(games, samples, -1)
             by_game = Choices._make(each.reshape(games, samples, *each.shape[1:]) for each in choices)
             rounds.append(
                 Round(by_game, decoded.reshape(games, -1), cracked.reshape(games, -1), tokens, state, next_states)
@@ -104,6 +108,16 @@ class Arena:
         """Of the games that were last played."""
         games, rounds = np.nonzero(self._turns.has_clues(self._games, self._red))
         return RevealedTurns(self._turns.revealed(games, self._red[games], rounds), games)
+
+
+def leak_of(turns: TurnBatch, probabilities: Floats, given: Integers) -> Floats:
+    """(turns,): the information that each turn's clues carry, as a share of the keywords' entropy.
+
+    It is the sum over the clues of log (the speaker's probability of the word / the word's share of all those `given`).
+    """
+    shares = np.bincount(given.ravel())[turns.clues] / given.size
+    entropy = turns.rules.slots * np.log(len(turns.deck))
+    return np.asarray(np.log(probabilities / shares).sum(axis=1) / entropy, np.float32)
 
 
 def is_alive(rules: RuleSet, tokens: Integers) -> Array:
@@ -136,8 +150,8 @@ def expected_survival(rules: RuleSet, rounds: list[Round]) -> float:
     return survived
 
 
-def describe_state(speaker: BroadSpeaker, turns: TurnBatch) -> Floats:
-    """(turns, features), for the critic: how much the speaker's own model of an eavesdropper knows of each slot."""
+def describe_state(speaker: BroadSpeaker, turns: TurnBatch, leaked: Floats) -> Floats:
+    """(turns, features), for the critic: what the speaker's model of an eavesdropper knows of each slot, and more."""
     deck = sample_of(turns.deck)
     posterior = speaker.posterior(turns)
     # A keyword that the eavesdropper's sample of the deck lacks counts as unknown to it.
@@ -151,7 +165,7 @@ def describe_state(speaker: BroadSpeaker, turns: TurnBatch) -> Floats:
     # Sorted by the belief in the true keyword, since a slot's number does not matter.
     in_order = np.take_along_axis(of_slots, of_slots[..., :1].argsort(axis=1), axis=1).reshape(len(turns), -1)
     rounds_left = turns.rules.rounds - turns.round
-    of_game = [rounds_left / _ROUNDS_SCALE, 1 / (1 + rounds_left), turns.round == 0]
+    of_game = [rounds_left / _ROUNDS_SCALE, 1 / (1 + rounds_left), turns.round == 0, 2 * leaked]
     return np.column_stack([in_order, *of_game]).astype(np.float32)
 
 

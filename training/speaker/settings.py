@@ -32,8 +32,8 @@ class SpeakerSettings:
     held_out: float = 0.0
     listeners: tuple[str, ...] = ()
     test_listeners: tuple[str, ...] = ()
-    decoded: float = 0.82
-    noise: float = 0.08
+    decoded: float = 0.85
+    noise: float = 0.04
     warm_start: PathLike | None = None
     naturalness: float = 0.0
     seed: int = 0
@@ -55,8 +55,8 @@ class SpeakerSettings:
 class LeagueSettings(SpeakerSettings):
     """In each of the `seasons`, a new cracker studies `study` games, and goes on learning through `updates` updates."""
 
-    seasons: int = 5
-    study: int = 3000
+    seasons: int = 4
+    study: int = 1500
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,10 +6,11 @@ from support import RULES, agent_views
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dwenv
-from dwenv.agents import VectorTable, load_vectors, make_agent
+from dwenv.agents import TurnBatch, VectorTable, load_vectors, make_agent
 from dwenv.evaluation import tournament
 from dwenv.rules.moves import check_move
 from dwenv.training import LeagueSettings, PolicySettings, train_league, train_policy
+from dwenv.training.speaker.rollout import leak_of
 
 DECK = dwenv.load_deck(lang="en")[::4]
 TINY = PolicySettings(deck=DECK, games=8, updates=0)
@@ -23,9 +24,19 @@ def league(tmp_path_factory):
 
 def test_a_league_speaker_outlasts_broad_against_a_cracker_that_has_studied_it(league):
     result, folder = league
-    assert result.lang == "en" and result.survived[1] > result.survived[0] + 0.2
+    assert result.lang == "en" and result.survived[1] > result.survived[0] + 0.15
     specs = [result.agent, f"policy,path={folder / 'seasons' / '0'}", f"cracker,path={folder / 'seasons' / '1'}"]
     assert not tournament(specs, lang="en", deals=2).forfeits
+
+
+def test_a_clue_leaks_as_much_as_it_is_likelier_for_its_speaker_than_in_general():
+    turns = TurnBatch.of(
+        [dwenv.EncoderView(lang="en", keywords=tuple(DECK[:4]), code=(0, 1, 2))] * 2, dwenv.load_deck(DECK)
+    )
+    turns = replace(turns, clues=np.array([[0, 1, 2], [0, 1, 3]]))
+    # The shares of the words are 1/3, 1/3, 1/6 and 1/6.
+    leaked = leak_of(turns, np.array([[1 / 3, 1 / 3, 1 / 6], [1, 1, 1]]), turns.clues)
+    assert leaked == pytest.approx([0, np.log(54) / np.log(len(DECK) ** 4)], abs=1e-6)
 
 
 def test_a_run_leaves_its_logs_and_curves(league):

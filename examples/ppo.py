@@ -145,6 +145,8 @@ def main(settings):
     agent = ActionAgent(act, envs, name="ppo")
     [score] = benchmark(agent, lang=settings.lang, small=settings.small_benchmark, encoder_only=True).entrants
     print(f"It survives {score.survived:.2f} rounds: {score.decoded:.1%} decoded and {score.cracked:.1%} cracked.")
+    for flag in score.flags:
+        print(flag)
     return curve, score
 
 

@@ -44,7 +44,8 @@ class Protocol(Struct, frozen=True, kw_only=True):
     then serve for both validation and trial, which can only lower the entrant's figure.
 
     `stored_games` is how many games the entrant decodes and intercepts. `checksums` has one for each of the
-    benchmark's agents, which covers its data, weights and recipe.
+    benchmark's agents, which covers its data, its weights and the length of its study or sampling. No checksum covers
+    code: a change to it that alters a guess needs a new `VERSION`.
     """
 
     version: int = VERSION

@@ -94,7 +94,10 @@ class Scorer:
                 f"may be overrated: cracking still rises steeply with the size of the study, "
                 f"by {100 * rise:.0f} points over {smaller}."
             )
-        if self.survived.mean() > _FEW_ROUNDS and (self._intercepts[BAYESIAN] == self._intercepts[UNSTUDIED]).all():
+        with_model, without = (
+            self._cracked(self._intercepts[name])[self.trial].sum() for name in (BAYESIAN, UNSTUDIED)
+        )
+        if self.survived.mean() > _FEW_ROUNDS and with_model <= without:
             cause = "in the few games of the small size" if self._protocol.folds else "in these games"
             yield f"may be overrated: the attacker {BAYESIAN}, often the best, could not model it {cause}."
         if not self._protocol.folds:

@@ -32,7 +32,7 @@ def attacker(is_right=lambda game, round: False):
 
 def scorer(played, **attackers):
     weak = dict.fromkeys(("studied", "unstudied", "no-deck", "spelling"), attacker())
-    return Scorer(PROTOCOL, played, weak | {"bayesian": attacker(lambda game, round: round == 0)} | attackers)
+    return Scorer(PROTOCOL, played, weak | {"bayesian": attacker(lambda game, round: round == 7)} | attackers)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,8 @@ def test_a_figure_that_may_be_too_good_is_flagged():
     [flag] = scorer(games()).flags("studied", attacker(), half)
     assert "not those of this judge" in flag
     [flag] = scorer(games(), bayesian=attacker()).flags("studied", attacker(), None)
+    assert "could not model it" in flag
+    [flag] = scorer(games(), unstudied=attacker(lambda game, round: round == 6)).flags("studied", attacker(), None)
     assert "could not model it" in flag
 
 

@@ -1,4 +1,4 @@
-"""The benchmark's attackers. Each starts from shipped weights, and all but one study the entrant's games."""
+"""The benchmark's attackers. Each plays as a shipped cracker until `fit` gives it the entrant's games to study."""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -22,33 +22,36 @@ from dwenv.training.networks import TrainableNetwork, minimise, new_network
 from dwenv.training.revealed import RevealedTurns
 from dwenv.words import Deck
 
-# The network learns from one game in this many, with the counts of the others. As in play, they lack its games.
-_ONE_IN = 4
+# The network learns from the first quarter of the games, with word counts from the rest. So, as in play, the counts
+# never include the game in question.
+_TRAINING_SHARE = 1 / 4
 _STEPS, _BATCH, _RATE = 2000, 128, 2e-2
 # The network's output is multiplied by this, so that it learns sharp choices in few steps.
 _SHARPNESS = 4
 # The model needs enough games, and a speaker whose commonest words make up this share of its clues.
 _LEAST_GAMES, _LEAST_COVERAGE = 500, 0.4
-# The sampler's proposals take memory of (codes, codes).
-_MOST_CODES = 360
 
 
 def clone(games: Sequence[Record], deck: Deck | None, rng: Generator) -> BayesianInterceptor | None:
     """An interceptor with a model of the games' speaker, or `None` if such a model does not suit these games."""
+    games = [game for game in games if any(turn.clues for turn in game.turns)]
     if len(games) < _LEAST_GAMES:
         return None
     turns = with_plain_clues(RevealedTurns.of(games, deck).turns)
+    if (positions_in(turns.deck)(turns.lexicon, turns.known_keywords) < 0).any():
+        return None
     all_rounds = _public_rounds(turns)
-    is_in_deck = (positions_in(turns.deck)(turns.lexicon, turns.known_keywords) >= 0).all()
-    if all_rounds.usage.coverage < _LEAST_COVERAGE or len(turns.rules.codes) > _MOST_CODES or not is_in_deck:
+    if all_rounds.usage.coverage < _LEAST_COVERAGE:
         return None
 
     # The first rows of `turns` are these views. A game's last turn has all the others in its history.
-    by_game = [views for game in games[: len(games) // _ONE_IN] if (views := [*game.views("decoder")])]
+    by_game = [[*game.views("decoder")] for game in games[: int(_TRAINING_SHARE * len(games))]]
     last_rows = np.cumsum([*map(len, by_game)]) - 1
     has_token = token_history([views[-1][0] for views in by_game])
     examples = _examples(_public_rounds(turns[last_rows[-1] + 1 :]), turns[last_rows].after(), has_token)
-    return BayesianInterceptor(all_rounds, _fit_weights(*examples, rng))
+    interceptor = BayesianInterceptor(all_rounds, _fit_weights(*examples, rng))
+    interceptor.prepare(turns.lang, deck)
+    return interceptor
 
 
 def _public_rounds(counted: TurnBatch) -> PublicRounds:

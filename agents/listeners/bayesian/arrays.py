@@ -21,7 +21,7 @@ FEATURES = (
     "own_predictive",  # the fourth root of how much the eavesdropper expects the word for this slot
     "rival_predictive",  # the same for all the other slots together
     "was_given_for_slot",
-    "was_given",
+    "was_given",  # 2 if for this slot, 1 if only for another, and else 0
 )
 # What it sees of the clue's slot and turn.
 CONTEXT = (
@@ -34,7 +34,8 @@ CONTEXT = (
     "was_intercepted",
     "place",
 )
-OWN, OTHER, FIT = range(3)
+# The rows of a word's evidence, as `WordUsage` describes them.
+AS_OWN, AS_OTHER, FIT = range(3)
 
 
 class Tables(NamedTuple):

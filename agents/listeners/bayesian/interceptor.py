@@ -11,7 +11,7 @@ from dwenv.agents.interface.agent import Agent
 from dwenv.agents.interface.lexicon import Array, Integers
 from dwenv.agents.interface.parts import code_totals, scores_of_best_codes
 from dwenv.agents.interface.turns import TurnBatch, places_of
-from dwenv.agents.listeners.bayesian.arrays import OTHER, OWN, Rounds, Scratch, Weights
+from dwenv.agents.listeners.bayesian.arrays import AS_OTHER, AS_OWN, Rounds, Scratch, Weights
 from dwenv.agents.listeners.bayesian.rounds import TURNS_AT_ONCE, PublicRounds, token_history
 from dwenv.agents.listeners.bayesian.usage import with_plain_clues
 from dwenv.agents.vectors.table import Floats
@@ -82,9 +82,9 @@ def _places_by_code(rules: RuleSet) -> Integers:
 
 
 def _rough_log_posterior(rounds: Rounds, now: Integers, places: Integers) -> Array:
-    """(turns, slots, clues + 1, deck), if each clue were fixed evidence: given the slot's place in the current turn."""
-    other = rounds.evidence[rounds.rows, OTHER]
-    own = rounds.evidence[rounds.rows, OWN] - other
+    """(turns, slots, clues + 1, deck), from word counts alone: given the slot's place in the current turn."""
+    other = rounds.evidence[rounds.rows, AS_OTHER]
+    own = rounds.evidence[rounds.rows, AS_OWN] - other
     (count, _, length, deck), is_past = own.shape, rounds.code >= 0
     # (turns, slots, rounds x clues): whether that clue was for that slot.
     is_own = (places[rounds.code][..., None] == np.arange(length)) & is_past[..., None, None]

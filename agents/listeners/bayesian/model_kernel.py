@@ -4,12 +4,12 @@ import numpy as np
 
 from dwenv.agents.interface.lexicon import Array
 from dwenv.agents.listeners.bayesian.arrays import (
+    AS_OWN,
     CANDIDATES,
     CONTEXT,
     FEATURES,
     FIT,
     HIDDEN,
-    OWN,
     Rounds,
     Scratch,
     Tables,
@@ -21,7 +21,7 @@ _FEATURES, _PLACE = len(FEATURES), CONTEXT.index("place")
 # Where each row starts in `Scratch.features`. The last three rows are for values on the way.
 _ROWS = range(0, (_FEATURES + 3) * CANDIDATES, CANDIDATES)
 _OWN_FIT, _RIVAL_FIT, _FREE_FIT, _DECODED, _CRACKED, _OWN_ODDS, _RIVAL_ODDS, _GIVEN_FOR_SLOT, _GIVEN = _ROWS[3:-3]
-_FIT, _ODDS, _LOGITS = _ROWS[-3:]
+_OTHER_FIT, _OTHER_ODDS, _LOGITS = _ROWS[-3:]
 _TEAMMATE, _EAVESDROPPER = 0, 1
 # A teammate chooses a slot with odds (_LEAST_FIT + fit)^2.
 _LEAST_FIT = np.float32(0.1)
@@ -45,7 +45,7 @@ def clue_log_probability(
     slot, rows = codes[code, place], scratch.features
     column = _column_of(tables.candidates, keywords[slot], rounds.words[game, round, place])
     if column < 0:
-        return float(rounds.evidence[rounds.rows[game, round, place], OWN, keywords[slot]])
+        return float(rounds.evidence[rounds.rows[game, round, place], AS_OWN, keywords[slot]])
     _describe_candidates(tables, rounds, codes, scratch, keywords, game, round, code, place)
 
     for at in range(CANDIDATES):
@@ -137,12 +137,12 @@ def _describe_candidates(
         fits, predictive = tables.fit[keywords[slot]], rounds.predictive[game, round, slot]
         for at in range(CANDIDATES):
             word = tables.candidates[keyword, at]
-            rows[_FIT + at], rows[_ODDS + at] = fits[word], predictive[word]
+            rows[_OTHER_FIT + at], rows[_OTHER_ODDS + at] = fits[word], predictive[word]
         teammates_rest, eavesdroppers_rest, is_free = rest[_TEAMMATE, slot], rest[_EAVESDROPPER, slot], _ONE
         for other in range(codes.shape[1]):
             is_free *= _ZERO if codes[code, other] == slot else _ONE
         for at in range(CANDIDATES):
-            fit, odds = rows[_FIT + at], rows[_ODDS + at]
+            fit, odds = rows[_OTHER_FIT + at], rows[_OTHER_ODDS + at]
             rows[_DECODED + at] += _teammates_odds(fit) * teammates_rest
             rows[_CRACKED + at] += odds * eavesdroppers_rest
             rows[_RIVAL_ODDS + at] += odds

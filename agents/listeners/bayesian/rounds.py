@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from dwenv.agents.interface.lexicon import Array, positions_in
+from dwenv.agents.interface.lexicon import Array, WordCache
 from dwenv.agents.interface.turns import NO_PLACE, TurnBatch
 from dwenv.agents.listeners.bayesian.arrays import CONTEXT, Rounds
 from dwenv.agents.listeners.bayesian.usage import WordUsage
 from dwenv.agents.listeners.eavesdropper import eavesdropper
 from dwenv.agents.ratings import public_ratings
 from dwenv.rules.views import View
-from dwenv.words import Vocabulary
+from dwenv.words.spelling import fold
 
 TURNS_AT_ONCE = 32
 
@@ -30,7 +30,8 @@ def token_history(views: Sequence[View]) -> Array:
 class PublicRounds:
     def __init__(self, usage: WordUsage, lang: str) -> None:
         self.usage, self._eavesdropper = usage, eavesdropper(public_ratings(lang), usage.deck)
-        self._positions = positions_in(Vocabulary(usage.words))
+        number_of = {word: number for number, word in enumerate(usage.words)}
+        self._positions = WordCache(lambda texts: np.array([number_of.get(fold(text), -1) for text in texts], np.int32))
         # (deck, words + 1). The eavesdropper expects the last words, which are no real ones, equally for any keyword.
         padding = (0, 0), (0, usage.tables.fit.shape[1] - len(usage.words))
         self._ratios = np.pad(self._eavesdropper.own_ratios(usage.words).T, padding, constant_values=1)

@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dwenv.agents.interface.lexicon import Array
-from dwenv.agents.listeners.bayesian.arrays import OTHER, OWN, Rounds, Scratch, Tables, Weights
+from dwenv.agents.listeners.bayesian.arrays import AS_OTHER, AS_OWN, Rounds, Scratch, Tables, Weights
 from dwenv.agents.listeners.bayesian.model_kernel import clue_log_probability
 from dwenv.envs.arrays.compiling import summing_helper, summing_kernel
 
 OLD, NEW = 0, 1
-# The model counts twice how a turn's clues depend on each other, so the likelihood is raised to a power below 1.
-# During burn-in the power rises to it.
+# Each clue is conditioned on the others in its turn, which counts their dependence twice. So the likelihood is raised
+# to a power below 1. During burn-in the power rises to it.
 _POWER, _FIRST_POWER, _BURN_IN = 0.8, 0.35, 200
-# The variance of a clue's true gain around its rough gain: if its own keyword has changed, and if not.
+# A clue's gain is the change in its log-likelihood under a proposal. Its rough gain is an estimate of that, from word
+# counts alone. These are the variances of the estimate's error: if the clue's own keyword has changed, and if not.
 _VARIANCE_IF_CHANGED, _VARIANCE_IF_NOT = 2.0, 0.4
 # The chain is checked at this many points. It stops at check n if one code leads by _CLEAR_LEAD / n^0.7.
 _CHECKS, _CLEAR_LEAD = 6, 0.85
@@ -36,7 +37,7 @@ class Chain(NamedTuple):
     """The `OLD` state and the `NEW` one that is proposed, on the first axis of the first three arrays.
 
     `keywords` is (2, slots), and `codes` is (2, rounds). `log_probabilities` is (2, rounds, clues), by the model.
-    `rough_gains`, (rounds, clues), is what each of those would gain if the clues were fixed evidence.
+    `rough_gains`, (rounds, clues), estimates how much the proposal raises each of those.
     `visits`, (codes,), counts the steps that each code has been the current one.
     """
 
@@ -145,8 +146,8 @@ def _is_accepted(
             old_slot, new_slot = codes[chain.codes[OLD, round], place], codes[chain.codes[NEW, round], place]
             evidence, gain = rounds.evidence[rounds.rows[game, round, place]], 0.0
             for slot in range(len(old)):
-                gain += evidence[OWN if slot == new_slot else OTHER, new[slot]]
-                gain -= evidence[OWN if slot == old_slot else OTHER, old[slot]]
+                gain += evidence[AS_OWN if slot == new_slot else AS_OTHER, new[slot]]
+                gain -= evidence[AS_OWN if slot == old_slot else AS_OTHER, old[slot]]
             chain.rough_gains[round, place] = gain
             margin += power * gain
             has_changed = (old_slot, old[old_slot]) != (new_slot, new[new_slot])

@@ -12,6 +12,7 @@ from dwenv.agents.listeners.bayesian.arrays import CANDIDATES, Tables
 from dwenv.agents.listeners.cracker.memory import Memory
 from dwenv.agents.listeners.eavesdropper import USUAL_FIT, word_fit
 from dwenv.agents.ratings import Ratings
+from dwenv.agents.vectors.fallback import rows_for
 from dwenv.agents.vectors.table import Floats
 from dwenv.words import Deck, broad_vocabulary
 from dwenv.words.spelling import fold
@@ -75,17 +76,17 @@ class WordUsage:
 
 
 def with_plain_clues(turns: TurnBatch) -> TurnBatch:
-    """A text that is in no word list, such as "metal 42", counts as the longest attribute in it.
+    """A text that is in no word list, such as "metal 42", counts as the attributes among its words, if it has any.
 
-    Otherwise a speaker could make every clue a new word, of which there are no counts.
+    Otherwise a speaker could make every clue a new word, of which there are no counts. The text is split into words
+    as a vector table splits it, so the words that a reader finds are kept.
     """
-    longest_first = sorted(map(fold, broad_vocabulary(turns.lang)), key=len, reverse=True)
+    attributes = broad_vocabulary(turns.lang)
 
     def plain(text: str) -> str:
         if text in turns.deck or text in turns.vocabulary:
             return text
-        folded = fold(text)
-        return next((attribute for attribute in longest_first if attribute in folded), text)
+        return " ".join(attributes[row] for row in sorted(set(rows_for(text, attributes.find)))) or text
 
     return replace(turns, lexicon=Lexicon(turns.vocabulary, map(plain, turns.lexicon.others)))
 

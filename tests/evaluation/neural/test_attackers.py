@@ -6,7 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 import dwenv
-from dwenv.agents import make_agent
+from dwenv.agents import TurnBatch, make_agent
+from dwenv.agents.listeners.bayesian.usage import with_plain_clues
 from dwenv.evaluation.benchmarking.guessing import Guesses, guess
 from dwenv.evaluation.benchmarking.scores import share_guessed
 from dwenv.evaluation.runs.runner import Run
@@ -35,7 +36,9 @@ def test_the_learners_come_within_three_points_of_the_optimal_attacker():
 
 def test_the_bayesian_attacker_beats_the_cracker_on_broad_even_if_every_clue_is_decorated():
     def decorated(game, number):
-        turns = [replace(turn, clues=tuple(f"{clue} {number}" for clue in turn.clues)) for turn in game.turns]
+        turns = [
+            replace(turn, clues=tuple(f"{clue} {number} xcommunicationx" for clue in turn.clues)) for turn in game.turns
+        ]
         return replace(game, turns=tuple(turns))
 
     deck = dwenv.load_deck(lang="en")[::4]
@@ -63,6 +66,43 @@ def test_the_bayesian_attacker_takes_other_rules_and_forfeits_and_each_turn_by_i
 def test_the_bayesian_attacker_stays_a_cracker_if_the_games_are_few_or_the_words_are_many():
     attacker, rng = make_agent("attacker,kind=bayesian", "en"), np.random.default_rng(0)
     assert attacker.fit(play("broad", 0), rng) is attacker and attacker.fit(play("random", 400), rng) is attacker
+
+
+def test_the_bayesian_attacker_stays_a_cracker_if_the_keywords_are_foreign_or_the_turns_are_forfeited():
+    class NearlySilent(controls.Codebook):
+        def encode(self, view, rng):
+            return super().encode(view, rng) if rng.random() < 0.1 else []
+
+    deck, rng = dwenv.load_deck(lang="en"), np.random.default_rng(0)
+    attacker, games = make_agent("attacker,kind=bayesian", "en", deck=deck[1::24]), play("broad", 300, deck=deck[::24])
+    assert attacker.fit(games, rng) is attacker
+    attacker = make_agent("attacker,kind=bayesian", "en", deck=deck[::24])
+    forfeited_first = sorted(play(NearlySilent(), 300, deck=deck[::24]), key=lambda game: -len(game.faults))
+    assert attacker.fit(forfeited_first, rng) is attacker
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "plain"),
+    [
+        ("en", "Metal 42", "metal"),
+        ("en", "metal xcommunicationx", "metal"),
+        ("en", "7 loud-metal", "loud metal"),
+        ("en", "a bored xyzzy", "a bored xyzzy"),
+        ("zh", "金屬42的", "金属"),
+    ],
+)
+def test_a_new_text_counts_as_the_attributes_among_its_words(lang, text, plain):
+    view = dwenv.InterceptorView(lang=lang, clues=(text,) * 3)
+    turns = with_plain_clues(TurnBatch.of([view]))
+    assert sorted(turns.texts(turns.clues)[0][0].split()) == sorted(plain.split())
+
+
+def test_a_clue_that_is_longer_when_folded_can_be_studied():
+    games = play("broad", 300, deck=(deck := dwenv.load_deck(lang="en")[::24]))
+    first = replace(games[0].turns[0], clues=("…" * 30, *games[0].turns[0].clues[1:]))
+    games[0] = replace(games[0], turns=(first, *games[0].turns[1:]))
+    attacker = make_agent("attacker,kind=bayesian", "en", deck=deck)
+    assert attacker.fit(games, np.random.default_rng(0)) is not attacker
 
 
 def test_a_decoy_by_place_and_noise_in_round_1_are_seen_through():

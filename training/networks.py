@@ -1,11 +1,13 @@
 """Fitting the small networks that play in NumPy. They are so small that the CPU is the fastest device."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from dwenv.agents.listeners.network import Network
@@ -33,6 +35,19 @@ def new_network(widths: Sequence[int], rng: Generator, last_scale: float = 1.0) 
     layers = [rng.uniform(-1, 1, (inputs + 1, outputs)) / np.sqrt(inputs) for inputs, outputs in pairwise(widths)]
     layers[-1] *= last_scale
     return Network(tuple(layer.astype(np.float32) for layer in layers))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Training amplifies rounding errors, and those depend on the number of threads."""
+    # torch undoes `threadpool_limits` at its first operation, so it is told by itself.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @torch.enable_grad()

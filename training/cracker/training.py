@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from threadpoolctl import threadpool_limits
 
 from dwenv.agents.listeners.cracker.files import FILES, bundled_cracker, save_cracker
 from dwenv.agents.listeners.cracker.listener import Cracker, check_deck_size
@@ -27,6 +26,7 @@ from dwenv.seeds import hashed_rng
 from dwenv.training.cracker.attackers import WEIGHTS
 from dwenv.training.cracker.fitting import study
 from dwenv.training.folder import checksum, open_training
+from dwenv.training.networks import one_thread
 from dwenv.training.revealed import RevealedTurns, code_numbers
 from dwenv.words import Deck, DeckSource, VocabularySource, lang_of, load_deck
 
@@ -97,7 +97,7 @@ def train_cracker(
             raise DwenvError("the games hold only one set of keywords, and a cracker needs others to be measured on")
         is_tested = np.isin(revealed.deals, usable_deals[::_TESTED_ONE_IN])
         studied, tested = revealed.take(~is_tested), revealed.take(is_tested & revealed.turns.is_interceptable())
-        with threadpool_limits(1):
+        with one_thread():
             cracker = study(start, studied, hashed_rng(seed, "cracker"))
             right = cracker.code_logits(tested.turns.for_interceptor()).argmax(axis=1) == code_numbers(tested.turns)
         save_cracker(cracker, folder)

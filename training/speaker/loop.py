@@ -13,7 +13,6 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
-from threadpoolctl import threadpool_limits
 
 from dwenv.agents.listeners.cosine import CosineListener
 from dwenv.agents.listeners.cracker.listener import check_deck_size
@@ -28,6 +27,7 @@ from dwenv.files.text import PathLike
 from dwenv.rules.sets import rule_set
 from dwenv.seeds import hashed_rng
 from dwenv.training.folder import checksum, open_training
+from dwenv.training.networks import one_thread
 from dwenv.training.speaker.checkpoint import STATE_FILE, load_state, save_state
 from dwenv.training.speaker.imitation import imitate, recorded_turns
 from dwenv.training.speaker.listeners import DECODERS_TABLE, load_decoders_tables, splits_of_knowledge
@@ -111,7 +111,7 @@ def _train(
 
     with (
         open_training(out, kind, asdict(settings) | inputs, _WRITES, overwrite=overwrite) as folder,
-        threadpool_limits(1),
+        one_thread(),
     ):
         actor = ActorCritic(rules, settings, hashed_rng(settings.seed, "start"))
         stateful = [actor, actor.policy_optimiser, actor.critic_optimiser]

@@ -3,6 +3,7 @@
 import controls
 import numpy as np
 import pytest
+import torch
 from msgspec.structs import replace
 
 import dwenv
@@ -11,6 +12,7 @@ from dwenv.agents.listeners.bayesian.usage import with_plain_clues
 from dwenv.evaluation.benchmarking.guessing import Guesses, guess
 from dwenv.evaluation.benchmarking.scores import share_guessed
 from dwenv.evaluation.runs.runner import Run
+from dwenv.training.cracker import attackers
 
 TRIED = 200
 
@@ -103,6 +105,17 @@ def test_a_clue_that_is_longer_when_folded_can_be_studied():
     games[0] = replace(games[0], turns=(first, *games[0].turns[1:]))
     attacker = make_agent("attacker,kind=bayesian", "en", deck=deck)
     assert attacker.fit(games, np.random.default_rng(0)) is not attacker
+
+
+@pytest.mark.parametrize(("kind", "trainer"), [("studied", "study"), ("bayesian", "clone")])
+def test_an_attacker_studies_on_one_thread_so_that_the_cores_do_not_change_its_guesses(kind, trainer, monkeypatch):
+    during, before = [], torch.get_num_threads()
+    monkeypatch.setattr(attackers, trainer, lambda *arguments: during.append(torch.get_num_threads()))
+    torch.set_num_threads(2)
+    make_agent(f"attacker,kind={kind}", "en").fit(play("embedding", 0), np.random.default_rng(0))
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (during, after) == ([1], 2)
 
 
 def test_a_decoy_by_place_and_noise_in_round_1_are_seen_through():

@@ -13,6 +13,10 @@ from torch import nn
 from dwenv.agents import ActionAgent
 from dwenv.evaluation import benchmark
 
+# An attribute that fits its keyword less than this is given only if there is no other. The training decoder has
+# the same ratings as the policy, so the two could use faint ratings as a private code, which nobody else reads.
+LEAST_FIT = 0.2
+
 
 @dataclass
 class Settings:
@@ -77,7 +81,9 @@ class Policy(nn.Module):
         features = [own_fit, other_fit, log_fit_ratio, own_likeness, other_likeness, self.log_breadth + 2, progress]
         attributes = 2 * torch.stack(torch.broadcast_tensors(*features), dim=2)
         state = torch.cat([seen["step"], 4 * progress, progress == 0], dim=1)
-        return attributes, state, torch.tensor(observation["action_mask"], dtype=torch.bool)
+        is_legal = torch.tensor(observation["action_mask"], dtype=torch.bool)
+        best_fit = (own_fit * is_legal).amax(dim=1, keepdim=True)
+        return attributes, state, is_legal & (own_fit >= best_fit.clamp(max=LEAST_FIT))
 
     def forward(self, attributes, state, mask):
         logits = 4 * self.actor(attributes).squeeze(2).masked_fill(~mask, -1e9)

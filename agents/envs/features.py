@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dwenv.agents.interface.lexicon import Lexicon, Numbering, WordCache, positions_in
+from dwenv.agents.interface.lexicon import Integers, Lexicon, Numbering, WordCache, positions_in
 from dwenv.agents.interface.turns import NO_PLACE, TurnBatch, unit_vectors
 from dwenv.agents.listeners.cosine import cosine_scores, raw_vectors
 from dwenv.agents.listeners.knowledge import bundled_knowledge
@@ -200,8 +200,8 @@ class RatingFeatures(Features):
     def encode(self, view: View, draft: Sequence[str | None]) -> Floats:
         numbering, (length, slots) = Numbering(self._setup.vocabulary), self.parts["code"]
 
-        def numbered(texts: Iterable[str | None], size: int) -> list[int]:
-            return [numbering[text or ""] for text in islice(chain(texts, repeat("")), size)]
+        def numbered(texts: Iterable[str | None], size: int) -> Integers:
+            return numbering.numbers(text or "" for text in islice(chain(texts, repeat("")), size))
 
         code = view.code if isinstance(view, EncoderView) else ()
         history = [numbered(clues, 1 + max(map(len, view.history))) for clues in view.history]
@@ -211,7 +211,7 @@ class RatingFeatures(Features):
             "code": code or [-1] * length,
             "round": view.round,
             "tokens": [(each.interceptions, each.miscommunications) for each in view.tokens],
-            "target": numbering[view.known_keywords[code[len(draft)]] if code else ""],
+            "target": numbered([view.known_keywords[code[len(draft)]]] if code else [], 1)[0],
             "draft": numbered(draft, length),
             "clues": numbered(getattr(view, "clues", ()), length),
             "keywords": numbered(view.known_keywords, slots),

@@ -34,24 +34,28 @@ class Lexicon:
         return [known[word] if word < size else self.others[word - size] for word in words.ravel().tolist()]
 
 
-class Numbering(dict[str, int]):
-    """Gives each text a number when it is first looked up. `lexicon()` then describes those numbers."""
+class Numbering:
+    """Gives each text a number when it first meets it. `lexicon()` then describes those numbers.
+
+    Another spelling of a word in the vocabulary, such as "Cat", gets its own number, and so keeps its own text.
+    """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        super().__init__({"": len(vocabulary)})
-        self._vocabulary, self._others = vocabulary, [""]
+        self._vocabulary, self.empty = vocabulary, len(vocabulary)
+        self._others = {"": self.empty}
 
-    def __missing__(self, text: str) -> int:
-        number = self._vocabulary.find(text)
-        # Another spelling of a word, such as "Cat", keeps its own text.
-        if number is None or self._vocabulary.words[number] != text:
-            number = len(self._vocabulary) + len(self._others)
-            self._others.append(text)
-        self[text] = number
-        return number
+    def numbers(self, texts: Iterable[str]) -> Integers:
+        known, others, size = _numbers_by_spelling(self._vocabulary), self._others, len(self._vocabulary)
+        numbers = [known[text] if text in known else others.setdefault(text, size + len(others)) for text in texts]
+        return np.array(numbers, np.intp)
 
     def lexicon(self) -> Lexicon:
         return Lexicon(self._vocabulary, self._others)
+
+
+@lru_cache(maxsize=16)
+def _numbers_by_spelling(vocabulary: Vocabulary) -> dict[str, int]:
+    return {word: number for number, word in enumerate(vocabulary.words)}
 
 
 class WordCache:
@@ -78,8 +82,7 @@ class WordCache:
         with self._lock:
             if self._rows[: len(self._row_of_text)].nbytes > _MAX_CACHE_BYTES:
                 self._clear()
-            if (row_of_word := self._row_of_word.get(lexicon)) is None:
-                row_of_word = self._row_of_word[lexicon] = np.full(len(lexicon), -1, np.int32)
+            row_of_word = self._rows_of_words(lexicon)
             indices = [row_of_word.take(each) for each in words]
             missing = [each[found < 0] for each, found in zip(words, indices, strict=True)]
             if len(new_words := np.concatenate(missing)) or not self._row_of_text:
@@ -88,6 +91,15 @@ class WordCache:
                 row_of_word[new_words] = self._add(lexicon.texts(new_words))
                 indices = [row_of_word.take(each) for each in words]
             return self._rows, indices
+
+    def _rows_of_words(self, lexicon: Lexicon) -> Integers:
+        """(words,): each word's row, or -1. A new lexicon starts from the last one that had the same vocabulary."""
+        if (rows := self._row_of_word.get(lexicon)) is None:
+            rows, size = np.full(len(lexicon), -1, np.int32), len(lexicon.vocabulary)
+            if (last := self._row_of_word.get(lexicon.vocabulary)) is not None:
+                rows[:size] = last[:size]
+            self._row_of_word[lexicon] = self._row_of_word[lexicon.vocabulary] = rows
+        return rows
 
     def _add(self, texts: list[str]) -> list[int]:
         """The index of each text's row, which is computed if it is new."""
@@ -107,7 +119,7 @@ class WordCache:
     def _clear(self) -> None:
         self._rows = np.empty(0)
         self._row_of_text: dict[str, int] = {}
-        self._row_of_word = WeakKeyDictionary[Lexicon, Integers]()
+        self._row_of_word = WeakKeyDictionary[Lexicon | Vocabulary, Integers]()
 
 
 @lru_cache(maxsize=16)

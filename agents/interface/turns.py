@@ -52,7 +52,7 @@ class TurnBatch:
         numbering = Numbering(vocabulary or bundled_vocabulary(first.lang))
 
         def numbered(rows: list[Sequence[str]]) -> Integers:
-            return np.array([[numbering[text] for text in row] for row in rows], np.intp)
+            return numbering.numbers(chain.from_iterable(rows)).reshape(len(rows), len(rows[0]))
 
         knows_keywords = isinstance(first, DecoderView | EncoderView)
         history, places = _history_by_round(views, slots_of(first), numbering)
@@ -214,8 +214,8 @@ def _history_by_round(views: Sequence[View], slots: int, numbering: Numbering) -
     has_clue = places != NO_PLACE
     if (is_unknown := (has_clue.sum(axis=2) != counts).any(axis=1)).any():
         places[is_unknown], has_clue[is_unknown] = NO_PLACE, np.arange(rounds) < counts[is_unknown, :, None]
-    history = np.full(places.shape, numbering[""])
-    history[has_clue] = [numbering[clue] for clue in chain.from_iterable(past_clues)]
+    history = np.full(places.shape, numbering.empty)
+    history[has_clue] = numbering.numbers(chain.from_iterable(past_clues))
     return history, places
 
 

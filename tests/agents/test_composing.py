@@ -117,3 +117,11 @@ def test_a_speakers_draws_do_not_depend_on_the_other_games_of_its_batch():
         view, np.random.default_rng(2)
     )
     assert name_of(agent) == "mine"
+
+
+def test_batches_that_give_one_number_to_different_new_words_get_each_words_own_vector():
+    table = dwenv.agents.load_vectors("default", "en")
+    for clues in (("red apple", "cat", "Cat"), ("blue sea", "Cat", "cat"), ("cat", "red apple", "blue sea")):
+        turns = dwenv.agents.TurnBatch.of([dwenv.InterceptorView(lang="en", clues=clues)])
+        assert tuple(turns.texts(turns.clues)[0]) == clues
+        assert np.allclose(turns.vectors(table, turns.clues)[0], table.embed(clues))

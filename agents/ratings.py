@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from dwenv.agents.vectors import VectorTable, load_vectors
 from dwenv.agents.vectors.table import Floats
@@ -53,12 +54,14 @@ class Ratings:
         centred = (rated - self.mean).astype(np.float64)
 
         self._deck_vectors = self._embed(self.deck)
-        inverse = np.linalg.inv(self._kernel(self._deck_vectors) + _RIDGE * np.eye(len(self.deck)))
-        self._weights = (inverse @ centred).astype(np.float32)
-        # Both are leave-one-out predictions, in closed form: neither sees the rating that it predicts.
-        from_vectors = rated - self._weights / np.diag(inverse)[:, None]
-        precision = np.linalg.inv(centred.T @ centred + _ATTRIBUTE_RIDGE * np.eye(len(self.attributes)))
-        from_attributes = rated - centred @ precision / np.diag(precision)
+        # Rounding depends on the number of threads, and the training of an attacker would amplify it.
+        with threadpool_limits(1):
+            inverse = np.linalg.inv(self._kernel(self._deck_vectors) + _RIDGE * np.eye(len(self.deck)))
+            self._weights = (inverse @ centred).astype(np.float32)
+            # Both are leave-one-out predictions, in closed form: neither sees the rating that it predicts.
+            from_vectors = rated - self._weights / np.diag(inverse)[:, None]
+            precision = np.linalg.inv(centred.T @ centred + _ATTRIBUTE_RIDGE * np.eye(len(self.attributes)))
+            from_attributes = rated - centred @ precision / np.diag(precision)
         self._deck_estimates = np.stack([rated, from_attributes, from_vectors], axis=1, dtype=np.float32)
 
     def estimates(self, keywords: Sequence[str]) -> Floats:

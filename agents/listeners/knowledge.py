@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from dwenv.agents.interface.agent import Provenance
 from dwenv.agents.interface.lexicon import Array
@@ -46,7 +47,9 @@ class Knowledge:
         self.lang, self.ratings, self.tables, self._names = lang, ratings, ratings.tables, names
         self._attribute_vectors = np.hstack([table.embed(ratings.attributes) for table in self.tables])
         standardised = (ratings.fit(ratings.deck) - ratings.mean) / ratings.deviation
-        self._profile_axes = np.linalg.eigh(standardised.T @ standardised)[1][:, -_PROFILE_DIM:]
+        # As for `Ratings`, the result must not depend on the number of threads.
+        with threadpool_limits(1):
+            self._profile_axes = np.linalg.eigh(standardised.T @ standardised)[1][:, -_PROFILE_DIM:]
 
         # listed[word, keyword] is higher the earlier and the more often the word is listed. Index 0 is for none.
         listed_words = dict.fromkeys(fold(word) for lists in word_lists for words in lists.values() for word in words)

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from support import agent_views
+from threadpoolctl import threadpool_limits
 
 import dwenv
 from dwenv.agents import Agent, attribute_ratings, make_agent
+from dwenv.agents.listeners.knowledge import Knowledge
+from dwenv.agents.ratings import Ratings, public_ratings
 from dwenv.agents.vectors.recipes import uses_reserved_model
 from dwenv.evaluation import crossplay, tournament
 from dwenv.evaluation.benchmarking.guessing import Guesses, guess
@@ -133,3 +136,12 @@ def test_a_keyword_outside_the_deck_gets_predicted_ratings():
     tiger, trombonist = (dict(zip(ratings.attributes, row, strict=True)) for row in ratings.values)
     assert ratings.is_rated.tolist() == [True, False]
     assert tiger["striped"] > 0.6 > 0.1 > tiger["music"] and trombonist["music"] > 0.3 > trombonist["striped"]
+
+
+def test_what_is_computed_from_the_ratings_does_not_depend_on_the_number_of_threads():
+    def described(threads):
+        with threadpool_limits(threads):
+            knowledge = Knowledge("en", Ratings("en", public_passes("en"), public_ratings("en").tables))
+        return knowledge.of_keywords(["cat", "quasar"]).tobytes()
+
+    assert described(1) == described(2)

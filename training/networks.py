@@ -10,6 +10,7 @@ from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
+from dwenv.agents.interface.lexicon import WordCache
 from dwenv.agents.listeners.network import Network
 
 
@@ -38,8 +39,9 @@ def new_network(widths: Sequence[int], rng: Generator, last_scale: float = 1.0) 
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Training amplifies rounding errors, and those depend on the number of threads."""
+def fixed_rounding() -> Iterator[None]:
+    """Use one thread, and start with empty caches. Rounding errors depend on both, and training amplifies them."""
+    WordCache.clear_all()
     # torch undoes `threadpool_limits` at its first operation, so it is told by itself.
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from threading import Lock
-from typing import Any, Self
-from weakref import WeakKeyDictionary
+from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,12 +59,26 @@ def _numbers_by_spelling(vocabulary: Vocabulary) -> dict[str, int]:
 
 
 class WordCache:
-    """Remembers `compute(texts)`, which gives an array with a row for each text. Only words in use are computed."""
+    """Remembers `compute(texts)`, which gives an array with a row for each text. Only words in use are computed.
+
+    New words are computed together, and a matrix product rounds each row by its position. So the last bits of a row
+    can depend on which words were asked for earlier.
+    """
+
+    _instances: ClassVar[WeakSet["WordCache"]] = WeakSet()
 
     def __init__(self, compute: Callable[[Sequence[str]], Array]) -> None:
         self._compute, self._lock = compute, Lock()
         self._rows: Array
         self._clear()
+        self._instances.add(self)
+
+    @classmethod
+    def clear_all(cls) -> None:
+        """Empty every cache of this process, so that later rows do not depend on earlier work."""
+        for cache in list(cls._instances):
+            with cache._lock:
+                cache._clear()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WordCache, (self._compute,)

@@ -10,6 +10,7 @@ from math import ceil
 
 import numpy as np
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from dwenv.agents.interface.lexicon import Integers, WordCache
 from dwenv.agents.interface.turns import TurnBatch
@@ -34,7 +35,7 @@ class Eavesdropper:
 
     def __init__(self, ratings: Ratings, deck: Deck) -> None:
         self._ratings, self.table, self.deck = ratings, ratings.tables[-1], sample_of(deck)
-        self.deck_fit = ratings.fit(self.deck)
+        self.deck_fit = _deck_fit(ratings, self.deck)
         self.deck_usage = usage(self.deck_fit)
         self._ratios = WordCache(self._ratios_of)
 
@@ -95,7 +96,9 @@ def word_fit(ratings: Ratings, words: Sequence[str], deck: Deck) -> Floats:
 
 @lru_cache(maxsize=8)
 def _deck_fit(ratings: Ratings, deck: Deck) -> Floats:
-    return ratings.fit(deck)
+    # Training reuses this result, so its rounding must not depend on the number of threads.
+    with threadpool_limits(1):
+        return ratings.fit(deck)
 
 
 def fit_by_cosine(cosines: Floats) -> Floats:

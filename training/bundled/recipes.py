@@ -18,7 +18,7 @@ from dwenv.training.bundled.judge_table import fit_table, frozen_vectors
 from dwenv.training.bundled.readers import fit_judges_reader, fit_public_reader
 from dwenv.training.finetuning.dual import train_dual
 from dwenv.training.finetuning.schedule import DUAL
-from dwenv.training.networks import one_thread
+from dwenv.training.networks import fixed_rounding
 from dwenv.training.speaker.loop import train_league
 from dwenv.training.speaker.settings import LeagueSettings
 from dwenv.words import bundled_deck, bundled_vocabulary, check_lang
@@ -55,7 +55,7 @@ def _reader(out: Path, lang: str) -> None:
 
 
 def _crackers(out: Path, lang: str) -> None:
-    with one_thread():
+    with fixed_rounding():
         make_crackers(BEFORE_SPEAKER, lang, hashed_rng("cracker", lang), with_expert=False)
 
 
@@ -67,7 +67,7 @@ def _speaker(out: Path, lang: str) -> None:
 
 
 def _interceptor(out: Path, lang: str) -> None:
-    with one_thread():
+    with fixed_rounding():
         make_crackers(INTERCEPTOR, lang, hashed_rng("interceptor", lang), with_expert=True)
 
 
@@ -82,7 +82,7 @@ def _judges_reader(out: Path, lang: str) -> None:
 
 
 def _attackers(out: Path, lang: str) -> None:
-    with one_thread():
+    with fixed_rounding():
         make_crackers(ATTACKERS, lang, hashed_rng("attackers", lang), with_expert=True)
 
 

@@ -14,7 +14,7 @@ from dwenv.files.formats import short_checksum
 from dwenv.rules.records import Record
 from dwenv.training.cracker.cloning import clone
 from dwenv.training.cracker.fitting import STUDY, study
-from dwenv.training.networks import one_thread
+from dwenv.training.networks import fixed_rounding
 from dwenv.training.revealed import RevealedTurns
 from dwenv.words import Deck, Vocabulary
 
@@ -39,7 +39,7 @@ class StudyingCracker(StoredCracker):
         recipe = Provenance((), {"recipe": short_checksum(repr(STUDY).encode())})
         return Provenance.union([super().provenance(lang), recipe])
 
-    @one_thread()
+    @fixed_rounding()
     def fit(self, games: Sequence[Record], rng: Generator) -> StoredCracker | Agent:
         revealed = RevealedTurns.of(games, self._deck)
         return StoredCracker(study(self.cracker(revealed.turns.lang), revealed, rng))
@@ -51,7 +51,7 @@ class CloningCracker(StudyingCracker):
     def provenance(self, lang: str) -> Provenance:
         return Provenance.union([super().provenance(lang), Provenance((), {"sampler": f"{STEPS} steps"})])
 
-    @one_thread()
+    @fixed_rounding()
     def fit(self, games: Sequence[Record], rng: Generator) -> StoredCracker | Agent:
         return clone(games, self._deck, rng) or self
 

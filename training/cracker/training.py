@@ -26,7 +26,7 @@ from dwenv.seeds import hashed_rng
 from dwenv.training.cracker.attackers import WEIGHTS
 from dwenv.training.cracker.fitting import study
 from dwenv.training.folder import checksum, open_training
-from dwenv.training.networks import one_thread
+from dwenv.training.networks import fixed_rounding
 from dwenv.training.revealed import RevealedTurns, code_numbers
 from dwenv.words import Deck, DeckSource, VocabularySource, lang_of, load_deck
 
@@ -97,7 +97,7 @@ def train_cracker(
             raise DwenvError("the games hold only one set of keywords, and a cracker needs others to be measured on")
         is_tested = np.isin(revealed.deals, usable_deals[::_TESTED_ONE_IN])
         studied, tested = revealed.take(~is_tested), revealed.take(is_tested & revealed.turns.is_interceptable())
-        with one_thread():
+        with fixed_rounding():
             cracker = study(start, studied, hashed_rng(seed, "cracker"))
             right = cracker.code_logits(tested.turns.for_interceptor()).argmax(axis=1) == code_numbers(tested.turns)
         save_cracker(cracker, folder)

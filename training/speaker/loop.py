@@ -27,7 +27,7 @@ from dwenv.files.text import PathLike
 from dwenv.rules.sets import rule_set
 from dwenv.seeds import hashed_rng
 from dwenv.training.folder import checksum, open_training
-from dwenv.training.networks import one_thread
+from dwenv.training.networks import fixed_rounding
 from dwenv.training.speaker.checkpoint import STATE_FILE, load_state, save_state
 from dwenv.training.speaker.imitation import imitate, recorded_turns
 from dwenv.training.speaker.listeners import DECODERS_TABLE, load_decoders_tables, splits_of_knowledge
@@ -111,7 +111,7 @@ def _train(
 
     with (
         open_training(out, kind, asdict(settings) | inputs, _WRITES, overwrite=overwrite) as folder,
-        one_thread(),
+        fixed_rounding(),
     ):
         actor = ActorCritic(rules, settings, hashed_rng(settings.seed, "start"))
         stateful = [actor, actor.policy_optimiser, actor.critic_optimiser]

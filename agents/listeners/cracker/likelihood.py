@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 from dwenv.agents.interface.lexicon import Array
 from dwenv.agents.listeners.cracker.memory import Memory
@@ -81,5 +82,7 @@ def likelihood_ratios(features: PairFeatures, network: Network, words: Sequence[
 @lru_cache(maxsize=4)
 def _describe_deck(knowledge: Knowledge, deck: Deck) -> dict[str, Array]:
     """As one turn's keywords. With the keywords adjacent in memory, a word is compared with them all much faster."""
-    described = knowledge.of_keywords(deck)
+    # Training reuses this result, so its rounding must not depend on the number of threads.
+    with threadpool_limits(1):
+        described = knowledge.of_keywords(deck)
     return {name: np.asfortranarray(described[name])[None] for name in described.dtype.names or ()}

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import gymnasium
 import pytest
@@ -24,7 +27,11 @@ def test_a_cracker_learns_its_speaker_and_plays_anywhere(dwenv_cli):
 
 def test_random_clues_stay_at_chance(tmp_path):
     result = train_cracker("random", tmp_path, lang="en", games=300, vocabulary=1000)
-    assert result.interval[0] < 1 / 24 < result.interval[1] < 0.1
+    # Another processor's rounding gives other guesses, so a 95% interval would fail on one machine in 20.
+    chance = 1 / 24
+    standard_error = (chance * (1 - chance) / result.tested_turns) ** 0.5
+    assert result.cracked == pytest.approx(chance, abs=3 * standard_error)
+    assert result.interval[0] < result.cracked < result.interval[1] < result.interval[0] + 0.06
 
 
 class Codebook(Agent):
@@ -71,3 +78,15 @@ def test_a_deck_that_its_tables_do_not_know_or_that_is_too_large_is_refused(tmp_
         train_cracker("random", tmp_path / "a", lang="en", deck=dwenv.load_deck(lang="zh")[:50])
     with pytest.raises(dwenv.DwenvError, match="at most 20,000 keywords"):
         make_agent("expert", "en", deck=[f"word{number}" for number in range(20_001)])
+
+
+def test_what_the_process_did_before_does_not_change_a_cracker(tmp_path):
+    """Each process is new. In one of them, other games first fill the caches, in other batches and on all the cores."""
+    training = "from dwenv.training import train_cracker; train_cracker('random', sys.argv[1], lang='en', games=30)"
+    games = "from dwenv.evaluation import tournament; tournament(['expert', 'random'], lang='en', deals=20)"
+    earlier_training = "train_cracker('pragmatic', sys.argv[1] + ' earlier', lang='en', games=20)"
+    history = f"{games}; from dwenv.training import train_cracker; {earlier_training}"
+    for name, before, threads in (("new", "pass", "1"), ("used", history, "2")):
+        command = [sys.executable, "-c", f"import sys; {before}; {training}", tmp_path / name]
+        subprocess.run(command, check=True, env=os.environ | {"OMP_NUM_THREADS": threads})
+    assert (tmp_path / "new/cracker.npz").read_bytes() == (tmp_path / "used/cracker.npz").read_bytes()

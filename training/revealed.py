@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dwenv.agents.interface.lexicon import Array, Integers
-from dwenv.agents.interface.turns import TurnBatch
+from dwenv.agents.interface.turns import TurnBatch, numbers_of_codes
 from dwenv.errors import DwenvError
 from dwenv.rules.records import Record
 from dwenv.words import Deck, Vocabulary
@@ -48,5 +48,4 @@ class RevealedTurns(NamedTuple):
 
 def code_numbers(turns: TurnBatch) -> Integers:
     """(turns,): the number of each turn's code."""
-    numbers: Integers = (turns.known_code[:, None] == np.array(turns.rules.codes)).all(axis=2).argmax(axis=1)
-    return numbers
+    return numbers_of_codes(turns.rules, turns.known_code)

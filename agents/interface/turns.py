@@ -78,14 +78,9 @@ class TurnBatch:
     def joined(batches: Sequence["TurnBatch"]) -> "TurnBatch":
         """Batches of one role and one lexicon, as one."""
         first, rounds = batches[0], max(batch.history.shape[2] for batch in batches)
-        fill = {"history": first.lexicon.empty, "places": NO_PLACE}
-
-        def padded(batch: TurnBatch, name: str) -> Array:
-            array, padding = getattr(batch, name), ((0, 0), (0, 0), (0, rounds - batch.history.shape[2]))
-            return np.pad(array, padding, constant_values=fill[name]) if name in fill else array
-
+        padded = [padded_history(batch, rounds) for batch in batches]
         names = [name for name in _ARRAYS if getattr(first, name) is not None]
-        arrays: dict[str, Any] = {name: np.concatenate([padded(batch, name) for batch in batches]) for name in names}
+        arrays: dict[str, Any] = {name: np.concatenate([getattr(batch, name) for batch in padded]) for name in names}
         return replace(first, **arrays)
 
     def __len__(self) -> int:
@@ -160,12 +155,10 @@ class TurnBatch:
 
     def after(self) -> "TurnBatch":
         """The next round's turns, with these clues added to the history by this code. The new code is not yet known."""
-        padding = (0, 0), (0, 0), (0, max(0, self.round.max() + 1 - self.history.shape[2]))
-        history = np.pad(self.history, padding, constant_values=self.lexicon.empty)
-        places = np.pad(self.places, padding, constant_values=NO_PLACE)
+        later = padded_history(self, self.round.max() + 1)
         cells = np.arange(len(self))[:, None], self.known_code, self.round[:, None]
-        history[cells], places[cells] = self.clues, np.arange(self.clues.shape[1])
-        return replace(self, round=self.round + 1, history=history, places=places, clues=self.clues[:, :0], code=None)
+        later.history[cells], later.places[cells] = self.clues, np.arange(self.clues.shape[1])
+        return replace(later, round=self.round + 1, clues=self.clues[:, :0], code=None)
 
     def for_interceptor(self) -> "TurnBatch":
         """The same turns without their secrets."""
@@ -180,17 +173,30 @@ def in_parts(function: Callable[[TurnBatch], Array], turns: TurnBatch, size: int
     return np.concatenate([function(turns[start : start + size]) for start in range(0, len(turns), size)])
 
 
+def padded_history(turns: TurnBatch, rounds: int) -> TurnBatch:
+    """The turns with new copies of `history` and `places`, which have room for at least this many rounds."""
+    padding = (0, 0), (0, 0), (0, max(0, rounds - turns.history.shape[2]))
+    history = np.pad(turns.history, padding, constant_values=turns.lexicon.empty)
+    return replace(turns, history=history, places=np.pad(turns.places, padding, constant_values=NO_PLACE))
+
+
 def slots_of(view: View) -> int:
     return len(view.keywords if isinstance(view, DecoderView | EncoderView) else view.history)
 
 
+def numbers_of_codes(rules: RuleSet, codes: Integers) -> Integers:
+    """From (..., clues), the slot of each clue, to (...): each code's position in `rules.codes`."""
+    numbers: Integers = (codes[..., None, :] == np.array(rules.codes)).all(axis=-1).argmax(axis=-1)
+    return numbers
+
+
 def places_of(rules: RuleSet, codes: Integers) -> Integers:
     """From the numbers of past codes, (turns, rounds), to `TurnBatch.places`. A code of -1 had no clues."""
-    return _places_by_code(rules)[codes].swapaxes(1, 2)
+    return places_by_code(rules)[codes].swapaxes(1, 2)
 
 
 @cache
-def _places_by_code(rules: RuleSet) -> Integers:
+def places_by_code(rules: RuleSet) -> Integers:
     """(codes + 1, slots): each slot's place in each code. The last row is for no code."""
     places = np.full((len(rules.codes) + 1, rules.slots), NO_PLACE, np.int8)
     np.put_along_axis(places[:-1], np.array(rules.codes), np.arange(rules.code_length), axis=1)

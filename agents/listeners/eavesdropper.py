@@ -65,10 +65,11 @@ class Eavesdropper:
     def _ratios_of(self, words: Sequence[str]) -> Floats:
         """(words, 2, deck), as `dwenv.agents.listeners.posterior` defines them."""
         cosines = self.table.embed(words) @ neighbours(self.table, self.deck).vectors.T
-        own, fit = np.exp(COSINE_SHARPNESS * np.minimum(cosines, 0.7)), fit_by_cosine(cosines)
+        own = np.exp(COSINE_SHARPNESS * np.minimum(cosines, 0.7))
         for row, column in enumerate(map(self._ratings.attributes.find, words)):
             if column is not None:
-                own[row], fit[row] = self.deck_usage[:, column], self.deck_fit[:, column]
+                own[row] = self.deck_usage[:, column]
+        fit = _fit_given_cosines(self._ratings, words, self.deck_fit, cosines)
         other = 1 - _AVOIDANCE * expit((fit - USUAL_FIT) / _FIT_SOFTNESS)
         own, other = (each / each.mean(axis=1, keepdims=True) for each in (own, other))
         return np.stack([other, own / other], axis=1, dtype=np.float32)
@@ -87,10 +88,15 @@ def usage(fit: Floats) -> Floats:
 def word_fit(ratings: Ratings, words: Sequence[str], deck: Deck) -> Floats:
     """(words, deck): an attribute's fit by the ratings, and any other word's by its cosine."""
     table = ratings.tables[-1]
-    fit = fit_by_cosine(table.embed(words) @ neighbours(table, deck).vectors.T)
+    cosines = table.embed(words) @ neighbours(table, deck).vectors.T
+    return _fit_given_cosines(ratings, words, _deck_fit(ratings, deck), cosines)
+
+
+def _fit_given_cosines(ratings: Ratings, words: Sequence[str], deck_fit: Floats, cosines: Floats) -> Floats:
+    fit = fit_by_cosine(cosines)
     for row, column in enumerate(map(ratings.attributes.find, words)):
         if column is not None:
-            fit[row] = _deck_fit(ratings, deck)[:, column]
+            fit[row] = deck_fit[:, column]
     return fit
 
 

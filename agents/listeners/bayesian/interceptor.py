@@ -10,12 +10,11 @@ from scipy.special import logsumexp, softmax
 from dwenv.agents.interface.agent import Agent
 from dwenv.agents.interface.lexicon import Array, Integers
 from dwenv.agents.interface.parts import code_totals, scores_of_best_codes
-from dwenv.agents.interface.turns import TurnBatch, places_of
+from dwenv.agents.interface.turns import NO_PLACE, TurnBatch, places_by_code
 from dwenv.agents.listeners.bayesian.arrays import AS_OTHER, AS_OWN, Rounds, Scratch, Weights
 from dwenv.agents.listeners.bayesian.rounds import TURNS_AT_ONCE, PublicRounds, token_history
 from dwenv.agents.listeners.bayesian.usage import with_plain_clues
 from dwenv.agents.vectors.table import Floats
-from dwenv.rules.sets import RuleSet
 from dwenv.rules.views import GuessView
 from dwenv.seeds import hashed_rng
 
@@ -35,10 +34,10 @@ class BayesianInterceptor(Agent):
         rules, turns = views[0].rules, with_plain_clues(TurnBatch.of(views, self._public_rounds.usage.deck))
         return list(scores_of_best_codes(self.code_logits(turns, token_history(views)), rules.slots, rules.code_length))
 
-    def code_logits(self, turns: TurnBatch, has_token: Array, steps: int = STEPS) -> Floats:
+    def code_logits(self, turns: TurnBatch, has_token: Array) -> Floats:
         """(turns, codes). `has_token` is the turns' `token_history`."""
         # Every turn has the same random numbers, so that its guess depends on nothing but itself.
-        uniform = hashed_rng("bayesian interceptor").random((steps, turns.rules.slots + 2))
+        uniform = hashed_rng("bayesian interceptor").random((STEPS, turns.rules.slots + 2))
         parts = [slice(start, start + TURNS_AT_ONCE) for start in range(0, len(turns), TURNS_AT_ONCE)]
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
             return np.concatenate([self._sample(turns[part], has_token[part], uniform, threads) for part in parts])
@@ -46,7 +45,10 @@ class BayesianInterceptor(Agent):
     def _sample(self, turns: TurnBatch, has_token: Array, uniform: Array, threads: ThreadPoolExecutor) -> Floats:
         from dwenv.agents.listeners.bayesian.sampler_kernel import Chain, Proposals, sample_codes
 
-        rules, rounds, places = turns.rules, self._public_rounds(turns, has_token), _places_by_code(turns.rules)
+        rules, rounds = turns.rules, self._public_rounds(turns, has_token)
+        # (codes, slots): each slot's place in the code, or `code_length` if it has none.
+        places = places_by_code(rules)[:-1].astype(np.intp)
+        places[places == NO_PLACE] = rules.code_length
         model = self._public_rounds.usage.tables, self._weights, rounds, np.array(rules.codes)
         log_keywords = _rough_log_posterior(rounds, turns.round, places)
         # (codes, codes)
@@ -73,12 +75,6 @@ class BayesianInterceptor(Agent):
             return np.asarray(np.log(chain.visits + rough_belief + 1e-9), np.float32)
 
         return np.array([*threads.map(code_logits, range(len(turns)))])
-
-
-def _places_by_code(rules: RuleSet) -> Integers:
-    """(codes, slots): each slot's place in the code, or `code_length` if it has none."""
-    places = places_of(rules, np.arange(len(rules.codes))[None])[0].T
-    return np.ascontiguousarray(places % (rules.code_length + 1), np.intp)
 
 
 def _rough_log_posterior(rounds: Rounds, now: Integers, places: Integers) -> Array:

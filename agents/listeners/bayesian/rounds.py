@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dwenv.agents.interface.lexicon import Array, WordCache
-from dwenv.agents.interface.turns import NO_PLACE, TurnBatch
+from dwenv.agents.interface.turns import NO_PLACE, TurnBatch, numbers_of_codes, padded_history
 from dwenv.agents.listeners.bayesian.arrays import CONTEXT, Rounds
 from dwenv.agents.listeners.bayesian.usage import WordUsage
 from dwenv.agents.listeners.eavesdropper import eavesdropper
@@ -39,14 +39,13 @@ class PublicRounds:
     def __call__(self, turns: TurnBatch, has_token: Array) -> Rounds:
         """The past rounds, and the current one if the turns have its clues. `has_token` is their `token_history`."""
         rules, count, rounds = turns.rules, len(turns), int(turns.round.max()) + 1
-        padding = (0, 0), (0, 0), (0, rounds)
-        history = np.pad(turns.history, padding, constant_values=turns.lexicon.empty)[..., :rounds]
-        places = np.pad(turns.places, padding, constant_values=NO_PLACE)[..., :rounds]
+        padded = padded_history(turns, rounds)
+        history, places = padded.history[..., :rounds], padded.places[..., :rounds]
 
         # A round counts if it has a clue in each place. (turns, rounds, clues): the slot of each.
         slots = (places.mT[:, :, None] == np.arange(rules.code_length)[:, None]).argmax(axis=3)
         is_whole = (places != NO_PLACE).sum(axis=1) == rules.code_length
-        code = (slots[:, :, None] == np.array(rules.codes)).all(axis=3).argmax(axis=2)
+        code = numbers_of_codes(rules, slots)
         clues = np.take_along_axis(history.mT, slots, axis=2)
         if turns.clues.size:
             clues[np.arange(count), turns.round] = turns.clues
